@@ -1,0 +1,183 @@
+/* Buffers of every memory kind, through the Driver API. */
+#include "test/support/support.h"
+
+const char *test_memory_name(test_memory_t kind)
+{
+    static const char *const names[TEST_MEMORY_KINDS] = {"device", "managed", "pool",
+                                                         "vmm",    "pinned",  "host"};
+    return names[kind];
+}
+
+bool test_memory_is_host(test_memory_t kind)
+{
+    return TEST_PINNED == kind || TEST_HOST == kind;
+}
+
+static CUstream begin_private_work(CUcontext context)
+{
+    CUstream stream;
+    CHECK_CUDA(cuCtxPushCurrent(context));
+    CHECK_CUDA(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+}
+
+static void end_private_work(CUstream stream)
+{
+    CUcontext context;
+    CHECK_CUDA(cuStreamSynchronize(stream));
+    CHECK_CUDA(cuStreamDestroy(stream));
+    CHECK_CUDA(cuCtxPopCurrent(&context));
+}
+
+static CUdeviceptr map_in_two_parts(test_buffer_t *buffer)
+{
+    CUdevice device;
+    size_t granule;
+    CHECK_CUDA(cuCtxGetDevice(&device));
+    const CUmemLocation location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
+    const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                            .location = location};
+    const CUmemAccessDesc access = {.location = location,
+                                    .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CHECK_CUDA(
+        cuMemGetAllocationGranularity(&granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+
+    const size_t alignment = 32;
+    const size_t in_first = buffer->size / 2 / alignment * alignment;
+    const size_t part = ((buffer->size - in_first) / granule + 1) * granule;
+    CHECK_CUDA(cuMemAddressReserve(&buffer->reservation, 2 * part, 0, 0, 0));
+    for (size_t offset = 0; offset < 2 * part; offset += part) {
+        CUmemGenericAllocationHandle handle;
+        CHECK_CUDA(cuMemCreate(&handle, part, &properties, 0));
+        CHECK_CUDA(cuMemMap(buffer->reservation + offset, part, 0, handle, 0));
+        CHECK_CUDA(cuMemRelease(handle));
+    }
+    CHECK_CUDA(cuMemSetAccess(buffer->reservation, 2 * part, &access, 1));
+    buffer->mapping_size = part;
+    return buffer->reservation + part - in_first;
+}
+
+test_buffer_t test_buffer(test_memory_t kind, size_t size)
+{
+    test_buffer_t buffer = {.size = size, .kind = kind};
+    if (TEST_HOST == kind) {
+        buffer.data = test_malloc(size);
+        return buffer;
+    }
+
+    const size_t bytes = size ? size : 1;
+    CUdeviceptr address = 0;
+    buffer.context = test_current_context();
+    if (TEST_DEVICE == kind) {
+        CHECK_CUDA(cuMemAlloc(&address, bytes));
+    } else if (TEST_MANAGED == kind) {
+        CHECK_CUDA(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
+    } else if (TEST_POOL == kind) {
+        CUstream stream = begin_private_work(buffer.context);
+        CHECK_CUDA(cuMemAllocAsync(&address, bytes, stream));
+        end_private_work(stream);
+    } else if (TEST_VMM == kind) {
+        address = map_in_two_parts(&buffer);
+    } else {
+        void *pinned;
+        CHECK_CUDA(cuMemHostAlloc(&pinned, bytes, CU_MEMHOSTALLOC_PORTABLE));
+        address = test_address(pinned);
+    }
+    buffer.data = test_pointer(address);
+    return buffer;
+}
+
+test_buffer_t test_buffer_filled(test_memory_t kind, size_t size, uint64_t key)
+{
+    test_buffer_t buffer = test_buffer(kind, size);
+    test_fill(&buffer, key);
+    return buffer;
+}
+
+void test_buffer_free(const test_buffer_t *buffer)
+{
+    if (TEST_HOST == buffer->kind) {
+        free(buffer->data);
+        return;
+    }
+
+    CUstream stream = begin_private_work(buffer->context);
+    if (TEST_PINNED == buffer->kind) {
+        CHECK_CUDA(cuMemFreeHost(buffer->data));
+    } else if (TEST_POOL == buffer->kind) {
+        CHECK_CUDA(cuMemFreeAsync(test_address(buffer->data), stream));
+    } else if (TEST_VMM == buffer->kind) {
+        CHECK_CUDA(cuMemUnmap(buffer->reservation, buffer->mapping_size));
+        CHECK_CUDA(cuMemUnmap(buffer->reservation + buffer->mapping_size, buffer->mapping_size));
+        CHECK_CUDA(cuMemAddressFree(buffer->reservation, 2 * buffer->mapping_size));
+    } else {
+        CHECK_CUDA(cuMemFree(test_address(buffer->data)));
+    }
+    end_private_work(stream);
+}
+
+test_buffer_t test_slice(const test_buffer_t *buffer, size_t offset, size_t size)
+{
+    test_buffer_t slice = *buffer;
+    CHECK_AT_MOST(offset + size, buffer->size);
+    slice.data += offset;
+    slice.size = size;
+    return slice;
+}
+
+static void copy(const test_buffer_t *buffer, void *to, const void *from)
+{
+    if (0 == buffer->size) {
+        return;
+    }
+    if (test_memory_is_host(buffer->kind)) {
+        memcpy(to, from, buffer->size);
+        return;
+    }
+    CUstream stream = begin_private_work(buffer->context);
+    CHECK_CUDA(cuMemcpyAsync(test_address(to), test_address(from), buffer->size, stream));
+    end_private_work(stream);
+}
+
+void test_upload(const test_buffer_t *buffer, const void *bytes)
+{
+    copy(buffer, buffer->data, bytes);
+}
+
+void test_download(const test_buffer_t *buffer, void *bytes)
+{
+    copy(buffer, bytes, buffer->data);
+}
+
+void test_fill(const test_buffer_t *buffer, uint64_t key)
+{
+    void *bytes = test_malloc(buffer->size);
+    test_pattern(bytes, buffer->size, key);
+    test_upload(buffer, bytes);
+    free(bytes);
+}
+
+void test_check_bytes_at(const char *file, int line, const test_buffer_t *buffer,
+                         const void *expected)
+{
+    const unsigned char *wanted = expected;
+    unsigned char *found = test_malloc(buffer->size);
+    test_download(buffer, found);
+    if (0 != memcmp(found, wanted, buffer->size)) {
+        size_t first = 0;
+        while (found[first] == wanted[first]) {
+            first++;
+        }
+        test_fail_at(file, line, "byte %zu of %zu in %s memory is 0x%02x, not 0x%02x", first,
+                     buffer->size, test_memory_name(buffer->kind), found[first], wanted[first]);
+    }
+    free(found);
+}
+
+void test_check_pattern_at(const char *file, int line, const test_buffer_t *buffer, uint64_t key)
+{
+    void *expected = test_malloc(buffer->size);
+    test_pattern(expected, buffer->size, key);
+    test_check_bytes_at(file, line, buffer, expected);
+    free(expected);
+}

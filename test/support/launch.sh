@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Launches MPI jobs for test scripts. A script that sources this fails at exit if any check failed.
+#
+# A JOB is a number of ranks, then mpirun's options, the program and its arguments:
+#     launch 2 --mca smsc ^cma test/mpi/messages 'send_*'
+# Afterwards $job_status, and the files $job_stdout and $job_stderr, say how the job went.
+set -u
+
+scratch=$(mktemp -d)
+job_stdout=$scratch/stdout
+job_stderr=$scratch/stderr
+job_status=0
+failures=0
+# Scripts may change these two, and add commands to run at exit.
+mpirun_command=(mpirun --oversubscribe --bind-to none --mca btl_tcp_if_include lo)
+accelerator_options=(--mca accelerator cuda)
+exit_commands=()
+
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_mpi_yield_when_idle=1
+export CUEMU_LEAKS=${CUEMU_LEAKS-1}
+
+finish() {
+    local status=$? command
+    for command in "${exit_commands[@]}"; do "$command"; done
+    rm -rf "$scratch"
+    ((failures == 0)) || status=1
+    exit "$status"
+}
+trap finish EXIT
+trap 'exit 1' INT TERM
+
+fail() {
+    echo "FAIL: $*"
+    failures=$((failures + 1))
+    return 1
+}
+
+# Ends the script as skipped.
+skip_all() {
+    echo "SKIP: $*"
+    exit 77
+}
+
+# Whether ranks get the emulator as their driver.
+emulated() {
+    test/support/probe emulated
+}
+
+gpu_count() {
+    test/support/probe gpus
+}
+
+# run_job JOB...: fails only if the job outlasts TEST_TIMEOUT seconds.
+run_job() {
+    local started=$SECONDS
+    echo "== mpirun -n $*"
+    timeout --kill-after 10 "${TEST_TIMEOUT:-240}" "${mpirun_command[@]}" \
+        "${accelerator_options[@]}" -n "$@" >"$job_stdout" 2>"$job_stderr" </dev/null
+    job_status=$?
+    cat "$job_stdout" "$job_stderr"
+    echo "== status $job_status after $((SECONDS - started)) s"
+    ((SECONDS - started < ${TEST_TIMEOUT:-240})) || fail "the job hung"
+}
+
+job_succeeded() {
+    ((job_status == 0)) || fail "the job ended with status $job_status"
+}
+
+# launch JOB...: the job succeeds and writes nothing on standard error.
+launch() {
+    run_job "$@" && job_succeeded || return
+    [[ ! -s $job_stderr ]] || fail "the job wrote on standard error"
+}
+
+# launch_saying REGEX JOB...: the job succeeds, leaks nothing, and exactly one line of its standard
+# error matches.
+launch_saying() {
+    local message=$1
+    shift
+    run_job "$@" && job_succeeded || return
+    ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained" || return
+    (($(grep -Ec -- "$message" "$job_stderr") == 1)) || fail "not said exactly once: $message"
+}
+
+# launch_failing REGEX JOB...: the job fails in time, and its standard error matches.
+launch_failing() {
+    local message=$1
+    shift
+    run_job "$@" || return
+    ((job_status != 0)) || fail "the job succeeded" || return
+    grep -Eq -- "$message" "$job_stderr" || fail "not said: $message"
+}
