@@ -1,0 +1,45 @@
+# shellcheck shell=bash disable=SC2154 # The variables come from dev, common.sh and build.sh.
+# ./dev test: runs the chosen tests of `make check` and sums them up.
+
+# Prints the tests whose path contains one of the arguments; all of them if there is none.
+chosen_tests() {
+    local all name
+    all=$(in_lane make -s -C "$build_root" list-tests)
+    [[ $sanitizer != thread ]] || all=$(grep thread <<<"$all")
+    (($#)) || echo "$all"
+    for name; do
+        grep -F -e "$name" <<<"$all" || die "no test's path contains $name"
+    done
+}
+
+run_test() {
+    local tests test log passed=0 failed=0 skipped=0
+    need_build
+    tests=$(chosen_tests "$@" | awk 'NF && !seen[$0]++')
+    need_build check-programs
+    say_driver
+
+    for test in $tests; do
+        log=$build_root/${test%.sh}.log
+        rm -f "$log" "${log%.log}.trs"
+        SECONDS=0
+        in_lane make -s -C "$build_root" "${test%.sh}.log" </dev/null >/dev/null || true
+        case $(sed -n 's/^:global-test-result: //p' "${log%.log}.trs") in
+        PASS | XFAIL)
+            echo "PASS $test (${SECONDS}s)"
+            passed=$((passed + 1))
+            ;;
+        SKIP)
+            echo "SKIP $test: $(tail -n 2 "$log" | head -n -1)"
+            skipped=$((skipped + 1))
+            ;;
+        *)
+            echo "FAIL $test (${SECONDS}s); the end of $log:"
+            tail -n 40 "$log" | sed 's/^/    /' || true
+            failed=$((failed + 1))
+            ;;
+        esac
+    done
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0))
+}
