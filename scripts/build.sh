@@ -29,7 +29,7 @@ use_lane() {
 
 # Always on the host, so that the lanes need no Autotools and do not fight over the results.
 need_configure_script() (
-    cd "$source_root"
+    cd "$source_root" || exit
     exec 9<.
     flock 9
     [[ -e configure && -e Makefile.in &&
@@ -53,13 +53,14 @@ configure_lane() {
 }
 
 # need_build [TARGET...]: makes what `exec` needs, and those targets, in build_root.
+# shellcheck disable=SC2120 # Other parts pass targets.
 need_build() {
     need_packages autoconf automake libtool pkg-config make gcc g++
     need_lane
     need_configure_script
     mkdir -p "$build_root"
     (
-        cd "$build_root"
+        cd "$build_root" || exit
         exec 9<.
         flock 9
         configure_lane

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # The other parts use these variables.
 # What every part of ./dev shares: the cache, progress lines and one-time steps.
 
 cache=${OMPI_CUDA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ompi-cuda}
