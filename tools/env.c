@@ -1,0 +1,280 @@
+/* ompi-cuda env: prints the settings with which Open MPI finds the plug-ins. */
+#include "ompi_cuda_config.h"
+
+#include "tools/commands.h"
+#include "tools/component_path.h"
+#include "tools/ompi_info.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: ompi-cuda env [--shell SHELL] [--plugin-dir DIRECTORY]...\n"
+    "Print the settings with which Open MPI finds the plug-ins. No file is changed.\n"
+    "\n"
+    "  eval \"$(ompi-cuda env)\"                 in sh, bash or zsh\n"
+    "  eval \"`ompi-cuda env --shell csh`\"      in csh or tcsh\n"
+    "\n"
+    "  -s, --shell SHELL           sh (the default), csh, or modulefile\n"
+    "  -d, --plugin-dir DIRECTORY  use the plug-ins there, not the installed ones, and\n"
+    "                              leave PATH alone; may be repeated\n"
+    "  -h, --help                  print this help\n";
+
+typedef enum {
+    SYNTAX_SH,
+    SYNTAX_CSH,
+    SYNTAX_MODULEFILE
+} syntax_t;
+
+static const struct {
+    const char *name;
+    syntax_t syntax;
+} shells[] = {
+    {"sh", SYNTAX_SH},
+    {"bash", SYNTAX_SH},
+    {"dash", SYNTAX_SH},
+    {"ksh", SYNTAX_SH},
+    {"zsh", SYNTAX_SH},
+    {"csh", SYNTAX_CSH},
+    {"tcsh", SYNTAX_CSH},
+    {"module", SYNTAX_MODULEFILE},
+    {"modulefile", SYNTAX_MODULEFILE},
+};
+
+typedef struct {
+    syntax_t syntax;
+    strings_t plugin_directories;
+    const char *program_directory; /* NULL leaves PATH alone. */
+} setup_t;
+
+static bool find_syntax(const char *shell, syntax_t *syntax)
+{
+    for (size_t i = 0; i < COUNT_OF(shells); i++) {
+        if (0 == strcasecmp(basename(shell), shells[i].name)) {
+            *syntax = shells[i].syntax;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Links stay unresolved: a link is the cure for a name with a colon. */
+static int add_plugin_directory(setup_t *setup, const char *directory)
+{
+    if ('\0' == directory[0]) {
+        return usage_error("env", "--plugin-dir needs a value");
+    }
+    char *here = '/' == directory[0] ? NULL : getcwd(NULL, 0);
+    if ('/' != directory[0] && NULL == here) {
+        complain("cannot find the current directory: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    char *absolute = NULL == here ? format("%s", directory) : format("%s/%s", here, directory);
+    strings_add_unique(&setup->plugin_directories, absolute);
+    free(absolute);
+    free(here);
+    return EXIT_SUCCESS;
+}
+
+static bool can_use_directory(const char *directory, syntax_t syntax)
+{
+    if (NULL != strchr(directory, ':')) {
+        complain("Open MPI cannot search %s, because colons divide its search path. Link to it "
+                 "from a name without one, and give that to --plugin-dir.",
+                 directory);
+        return false;
+    }
+    /* A module file is written before its directory is installed. */
+    char *obstacle = SYNTAX_MODULEFILE == syntax ? NULL : component_directory_obstacle(directory);
+    if (NULL == obstacle) {
+        return true;
+    }
+    complain("%s. Open MPI would stop searching there and miss its own plug-ins too. Repair the "
+             "directory, or name the right one with --plugin-dir.",
+             obstacle);
+    free(obstacle);
+    return false;
+}
+
+/* The path that Open MPI would search without us. Only ompi_info knows its parameter files. */
+static char *current_component_path(void)
+{
+    static const char *const variables[] = {COMPONENT_PATH_VARIABLE, COMPONENT_PATH_SHORT_VARIABLE};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        if (NULL != value && '\0' != value[0]) {
+            return format("%s", value);
+        }
+    }
+
+    process_result_t info = ompi_info_run("--level 9 --param mca base");
+    char *source = ompi_info_value(&info, "mca:mca:base:param:mca_base_component_path:source");
+    char *path = NULL;
+    if (NULL != source && NULL != after_prefix(source, "file")) {
+        path = ompi_info_value(&info, "mca:mca:base:param:mca_base_component_path:value");
+    }
+    free(source);
+    process_result_free(&info);
+    return NULL != path ? path : format("%s", COMPONENT_PATH_DEFAULT);
+}
+
+/* Ours come first, because of two plug-ins with one name Open MPI loads the first. */
+static char *new_component_path(const strings_t *ours)
+{
+    char *current = current_component_path();
+    strings_t all = {0};
+    strings_t unique = {0};
+    for (size_t i = 0; i < ours->count; i++) {
+        strings_add(&all, ours->items[i]);
+    }
+    strings_add_split(&all, current, ":");
+    for (size_t i = 0; i < all.count; i++) {
+        strings_add_unique(&unique, all.items[i]);
+    }
+    char *path = strings_join(&unique, ":");
+    strings_free(&unique);
+    strings_free(&all);
+    free(current);
+    return path;
+}
+
+static bool is_on_path(const char *directory)
+{
+    const char *path = getenv("PATH");
+    strings_t directories = {0};
+    strings_add_split(&directories, NULL != path ? path : "", ":");
+    bool found = strings_contain(&directories, directory);
+    strings_free(&directories);
+    return found;
+}
+
+static void print_shell_word(const char *text, syntax_t syntax)
+{
+    putchar('\'');
+    for (; '\0' != *text; text++) {
+        /* csh expands history and, with backslash_quote, backslashes even between quotes. */
+        if ('\'' == *text || (SYNTAX_CSH == syntax && NULL != strchr("!\\", *text))) {
+            printf("'\\%c'", *text);
+        } else {
+            putchar(*text);
+        }
+    }
+    putchar('\'');
+}
+
+/* The semicolon is for an eval that joins the lines. */
+static void print_assignment(const char *name, const char *value, const char *tail, syntax_t syntax)
+{
+    printf(SYNTAX_CSH == syntax ? "setenv %s " : "export %s=", name);
+    print_shell_word(value, syntax);
+    printf("%s;\n", tail);
+}
+
+static int print_for_shell(const setup_t *setup)
+{
+    char *path = new_component_path(&setup->plugin_directories);
+    if (SYNTAX_CSH == setup->syntax && NULL != strchr(path, '\n')) {
+        complain("csh cannot evaluate a path with a line break: %s", path);
+        free(path);
+        return EXIT_FAILURE;
+    }
+    print_assignment(COMPONENT_PATH_VARIABLE, path, "", setup->syntax);
+    free(path);
+    if (NULL != setup->program_directory && !is_on_path(setup->program_directory)) {
+        print_assignment("PATH", setup->program_directory, ":\"$PATH\"", setup->syntax);
+    }
+    return EXIT_SUCCESS;
+}
+
+static void print_prepend_path(const char *name, const char *directory)
+{
+    printf("prepend-path %s \"", name);
+    for (const char *at = directory; '\0' != *at; at++) {
+        if (iscntrl((unsigned char) *at)) {
+            printf("\\%03o", (unsigned) *at);
+        } else {
+            printf("%s%c", NULL != strchr("\\\"$[]{}", *at) ? "\\" : "", *at);
+        }
+    }
+    puts("\"");
+}
+
+/* Reads nothing from our own environment: the file is for other people's. */
+static int print_modulefile(const setup_t *setup)
+{
+    puts("#%Module1.0\n"
+         "module-whatis \"ompi-cuda " OMPI_CUDA_VERSION ": CUDA plug-ins for Open MPI\"");
+    for (size_t i = setup->plugin_directories.count; i > 0; i--) {
+        print_prepend_path(COMPONENT_PATH_VARIABLE, setup->plugin_directories.items[i - 1]);
+    }
+    puts("if {[info exists env(" COMPONENT_PATH_SHORT_VARIABLE ")]} {\n"
+         "    append-path " COMPONENT_PATH_VARIABLE " $env(" COMPONENT_PATH_SHORT_VARIABLE ")\n"
+         "}\n"
+         "append-path " COMPONENT_PATH_VARIABLE " " COMPONENT_PATH_DEFAULT);
+    if (NULL != setup->program_directory) {
+        print_prepend_path("PATH", setup->program_directory);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int print_setup(setup_t *setup)
+{
+    if (0 == setup->plugin_directories.count) {
+        strings_add(&setup->plugin_directories, OMPI_CUDA_PLUGINDIR);
+        setup->program_directory = OMPI_CUDA_BINDIR;
+    }
+    for (size_t i = 0; i < setup->plugin_directories.count; i++) {
+        if (!can_use_directory(setup->plugin_directories.items[i], setup->syntax)) {
+            return EXIT_FAILURE;
+        }
+    }
+    return SYNTAX_MODULEFILE == setup->syntax ? print_modulefile(setup) : print_for_shell(setup);
+}
+
+static int run(int argc, char **argv, setup_t *setup)
+{
+    static const struct option options[] = {{"shell", required_argument, NULL, 's'},
+                                            {"plugin-dir", required_argument, NULL, 'd'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    int option;
+    while (-1 != (option = getopt_long(argc, argv, "+:s:d:h", options, NULL))) {
+        int status = EXIT_SUCCESS;
+        switch (option) {
+        case 's':
+            if (!find_syntax(optarg, &setup->syntax)) {
+                return usage_error("env", "unknown shell %s: use sh, csh or modulefile", optarg);
+            }
+            break;
+        case 'd':
+            status = add_plugin_directory(setup, optarg);
+            break;
+        case 'h':
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        default:
+            return option_error(option, argv);
+        }
+        if (EXIT_SUCCESS != status) {
+            return status;
+        }
+    }
+    if (optind < argc) {
+        return usage_error("env", "unexpected argument %s", argv[optind]);
+    }
+    return print_setup(setup);
+}
+
+int env_command(int argc, char **argv)
+{
+    setup_t setup = {.syntax = SYNTAX_SH};
+    int status = run(argc, argv, &setup);
+    strings_free(&setup.plugin_directories);
+    return status;
+}
