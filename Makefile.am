@@ -69,7 +69,16 @@ check_SCRIPTS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.pl config/stand-ins
+EXTRA_DIST = LICENSE autogen.pl config/stand-ins config/derive-headers.sh \
+    config/derived_platform.h
+
+## configure compiles this itself. Listing it gives the linter its flags.
+check_PROGRAMS += config/layouts
+config_layouts_CPPFLAGS = $(PLUGIN_CPPFLAGS)
+config_layouts_LDADD = $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
+
+distclean-local:
+	rm -rf ompi-headers
 
 include config/kernels.am
 include config/testing.am

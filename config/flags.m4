@@ -4,6 +4,9 @@ AC_DEFUN([OMPI_CUDA_CHECK_FLAGS], [
     COMMON_FLAGS="-pthread -Wall -Wextra"
     AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
     AS_IF([test "$enable_werror" = yes], [COMMON_FLAGS="$COMMON_FLAGS -Werror"])
+    dnl Open MPI's inline free lists use a 16-byte compare-and-swap.
+    AC_REQUIRE([AC_CANONICAL_HOST])
+    AS_IF([test "$host_cpu" = x86_64], [COMMON_FLAGS="$COMMON_FLAGS -mcx16"])
     AC_SUBST([COMMON_FLAGS])
 
     AC_ARG_ENABLE([sanitizer],
