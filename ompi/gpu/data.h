@@ -1,0 +1,46 @@
+/* A buffer as MPI describes it, where it lives, and moving it to and from packed bytes. */
+#ifndef OMPI_CUDA_GPU_DATA_H
+#define OMPI_CUDA_GPU_DATA_H
+
+#include "ompi/gpu/gpu.h"
+
+#include "ompi/datatype/ompi_datatype.h"
+
+/** Plain values: copy it freely. It holds no reference to the type. */
+typedef struct {
+    void *buffer; /**< as the program passed it, so perhaps MPI_BOTTOM */
+    size_t count;
+    ompi_datatype_t *type;
+    size_t bytes;
+    char *contiguous;        /**< the packed bytes, or NULL if the data has gaps */
+    cuda_context_t *context; /**< NULL if all of it is host memory, or it is empty */
+    bool mixed;              /**< no one kernel reaches all of it: host and device, or two GPUs */
+} gpu_data_t;
+
+/** The quick test for hot paths, with no driver call. If it fails, use `gpu_data_locate`. */
+static inline bool gpu_is_plain_host(const void *buffer, const ompi_datatype_t *type)
+{
+    const char *first = (const char *) ((uintptr_t) buffer + type->super.true_lb);
+    return cuda->is_plain_host(first) &&
+           ((type->super.flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) ||
+            cuda->is_plain_host(first + (type->super.true_ub - type->super.true_lb - 1)));
+}
+
+/** Not for MPI_IN_PLACE. Usually one driver call, and none for plain host memory. */
+int gpu_data_locate(gpu_data_t *data, const void *buffer, size_t count, ompi_datatype_t *type);
+
+/** `count` elements from element `first` on, with no driver call. */
+gpu_data_t gpu_data_slice(const gpu_data_t *data, size_t first, size_t count);
+
+/**
+ * Adds the packing of device data's first `bytes` to a job of its context: one copy if it is
+ * contiguous, else one kernel. `packed` is pinned or device memory. Keep the type until the job
+ * ends.
+ */
+void gpu_data_pack(cuda_job_t *job, const gpu_data_t *data, void *packed, size_t bytes);
+void gpu_data_unpack(cuda_job_t *job, const gpu_data_t *data, const void *packed, size_t bytes);
+
+/** Copies the first `bytes` between any two buffers, host or device, and waits for it. */
+int gpu_data_copy(const gpu_data_t *to, const gpu_data_t *from, size_t bytes);
+
+#endif

@@ -1,0 +1,55 @@
+/* An MPI request of ours, persistent or not, that is driven by polling. */
+#ifndef OMPI_CUDA_GPU_REQUEST_H
+#define OMPI_CUDA_GPU_REQUEST_H
+
+#include "ompi/gpu/gpu.h"
+#include "ompi/gpu/task.h"
+
+#include "ompi/mca/coll/base/coll_base_util.h"
+
+typedef struct gpu_request gpu_request_t;
+
+typedef struct {
+    /** At each start, on the caller's thread. After a failure nothing may be left running. */
+    int (*start)(gpu_request_t *request);
+    /**
+     * Polled as a task. OPAL_ERR_RESOURCE_BUSY while it runs; anything else completes the request
+     * with that as its MPI_ERROR. Fill the rest of the status before.
+     */
+    int (*advance)(gpu_request_t *request);
+    /** Optional. Never runs beside `advance`. */
+    void (*cancel)(gpu_request_t *request);
+    /** Optional. Once the program has freed the request and it is not running. */
+    void (*destroy)(gpu_request_t *request);
+} gpu_request_ops_t;
+
+/** Put it first in a structure of your own. The base is what the collective bindings expect. */
+struct gpu_request {
+    ompi_coll_base_nbc_request_t super;
+    const gpu_request_ops_t *ops;
+    ompi_communicator_t *comm;
+    gpu_task_t task;
+    opal_atomic_int32_t holders;
+    opal_atomic_int32_t cancel_wanted;
+};
+
+/**
+ * Allocates `size` zeroed bytes, or returns NULL. The request keeps `comm`, which may be NULL, and
+ * has type OMPI_REQUEST_COLL; for a file or a window set `req_type` and `req_mpi_object`
+ * afterwards.
+ */
+void *gpu_request_create(size_t size, const gpu_request_ops_t *ops, ompi_communicator_t *comm,
+                         bool persistent);
+
+/** Hands the request out, started unless it is persistent. On failure it has been destroyed. */
+int gpu_request_issue(gpu_request_t *request, ompi_request_t **handle);
+
+/** Waits for a non-persistent request, frees it and returns its error. `status` may be ignored. */
+int gpu_request_finish(ompi_request_t *request, ompi_status_public_t *status);
+
+static inline ompi_request_t *gpu_request_handle(gpu_request_t *request)
+{
+    return &request->super.super;
+}
+
+#endif
