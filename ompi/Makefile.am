@@ -1,0 +1,3 @@
+## Each part of mca_coll_gpu.so appends to these.
+coll_gpu_sources =
+coll_gpu_libs =
