@@ -82,7 +82,8 @@ AC_DEFUN([_OMPI_CUDA_CHOOSE_ARCHITECTURES], [
     AS_IF([test -n "$with_cuda_arch"],
         [wanted=$(echo "$with_cuda_arch" | sed 's/sm_//g; s/[[,;]]/ /g')],
         [wanted=$(echo "$known" | grep -x -E '70|75|80|90|100|120')])
-    oldest=$(echo "$known" | awk '$[]1 >= 60 { print; exit }')
+    oldest=$(printf '%s\n' ${with_cuda_arch:+$wanted} | sort -n | sed 1q)
+    : "${oldest:=$(echo "$known" | awk '$[]1 >= 60 { print; exit }')}"
     NVCC_TARGETS="-gencode arch=compute_$oldest,code=compute_$oldest"
     for architecture in $wanted; do
         AS_IF([echo "$known" | grep -x -F "$architecture" >/dev/null], [],

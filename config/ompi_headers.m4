@@ -47,8 +47,8 @@ Give --with-ompi-source the release tarball itself, openmpi-$OMPI_VERSION.tar.bz
     with_ompi_source=$(readlink -f "$with_ompi_source")
     complaint=$(bash "$srcdir/config/derive-headers.sh" "$with_ompi_source" "$OMPI_INFO" ompi-headers 2>&1) ||
         AC_MSG_ERROR([$complaint])
-    derived_includes="-isystem $PWD/ompi-headers"
-    PMIX_INCLUDES="$PMIX_INCLUDES -idirafter $PWD/ompi-headers/pmix"
+    derived_includes="-isystem ompi-headers"
+    PMIX_INCLUDES="$PMIX_INCLUDES -idirafter ompi-headers/pmix"
     AC_SUBST([OMPI_SOURCE_OPTION], ["--with-ompi-source=$with_ompi_source"])
 ])
 

@@ -5,6 +5,7 @@
 # configure, and in_lane COMMAND..., which runs a command where that Open MPI is visible.
 
 cuda_root=$(readlink -m "${CUDA_HOME:-/usr/local/cuda}")
+export CCACHE_DIR=$cache/ccache
 
 # use_lane NAME: sets lane and build_root. Use it in a subshell to visit a second lane.
 use_lane() {
@@ -27,35 +28,43 @@ use_lane() {
     build_root=$cache/build/$build_name
 }
 
+changed() { [[ -n $(find . -name "$1" -newer Makefile.in -print -quit) ]]; }
+
 # Always on the host, so that the lanes need no Autotools and do not fight over the results.
 need_configure_script() (
     cd "$source_root" || exit
     exec 9<.
     flock 9
-    [[ -e configure && -e Makefile.in &&
-        -z $(find . \( -name '*.am' -o -name '*.m4' -o -name configure.ac \) \
-            -newer Makefile.in -print -quit) ]] && return 0
-    say "running autogen.pl"
-    logged "autogen-$build_name" ./autogen.pl
+    if [[ ! -e configure || ! -e Makefile.in ]] || changed '*.m4' || changed configure.ac; then
+        say "running autogen.pl"
+        logged "autogen-$build_name" ./autogen.pl
+    elif changed '*.am'; then
+        logged "autogen-$build_name" automake
+    else
+        return 0
+    fi
     touch Makefile.in
 )
 
 configure_lane() {
     local options=(--disable-maintainer-mode --enable-werror "--enable-sanitizer=${sanitizer:-no}"
-        "--with-cuda=$cuda_root" "${lane_options[@]}")
+        "--with-cuda=$cuda_root" "${lane_options[@]}" 'CC=ccache gcc' 'CXX=ccache g++'
+        "CPPFLAGS=-fdebug-prefix-map=$build_root=.")
     # With no GPU to run them, one architecture shows that the kernels compile.
     [[ -e /dev/nvidiactl ]] || options+=(--with-cuda-arch=90)
     [[ -e Makefile && -e options && $(<options) == "${options[*]}" ]] && return 0
     say "configuring and building for the $lane lane in $build_root"
     find . -mindepth 1 -delete
-    logged "configure-$build_name" in_lane "$source_root/configure" "${options[@]}"
+    # With the link and the prefix map, no path names the checkout, so checkouts share ccache's work.
+    ln -s "$source_root" source
+    logged "configure-$build_name" in_lane source/configure "${options[@]}"
     echo "${options[*]}" >options
 }
 
 # need_build [TARGET...]: makes what `exec` needs, and those targets, in build_root.
 # shellcheck disable=SC2120 # Other parts pass targets.
 need_build() {
-    need_packages autoconf automake libtool pkg-config make gcc g++
+    need_packages autoconf automake libtool pkg-config make gcc g++ ccache
     need_lane
     need_configure_script
     mkdir -p "$build_root"

@@ -20,7 +20,7 @@ lint_tidy() {
     (
         mapfile -t sources < <(git ls-files --cached --others '*.c' '*.cc' '*.cpp')
         cd "$build_root" || exit
-        make -n V=1 "${sources[@]/#/--what-if=$source_root/}" all-am check-programs |
+        make -n V=1 "${sources[@]/#/--what-if=source/}" all-am check-programs |
             python3 "$source_root/scripts/compile_commands.py" >compile_commands.json
     )
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" clang-tidy-14 --quiet -p "$build_root" 2>&1 |
