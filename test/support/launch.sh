@@ -12,11 +12,10 @@ job_stderr=$scratch/stderr
 job_status=0
 failures=0
 # Scripts may change these two, and add commands to run at exit.
-mpirun_command=(mpirun --oversubscribe --bind-to none --mca btl_tcp_if_include lo)
+mpirun_command=(mpirun --bind-to none)
 accelerator_options=(--mca accelerator cuda)
 exit_commands=()
 
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_mpi_yield_when_idle=1
 export CUEMU_LEAKS=${CUEMU_LEAKS-1}
 
@@ -44,11 +43,11 @@ skip_all() {
 
 # Whether ranks get the emulator as their driver.
 emulated() {
-    test/support/probe emulated
+    [[ $OMPI_CUDA_DRIVER == emulator ]]
 }
 
 gpu_count() {
-    test/support/probe gpus
+    if emulated; then echo "${CUEMU_DEVICES:-2}"; else nvidia-smi -L | grep -c '^GPU'; fi
 }
 
 # run_job JOB...: fails only if the job outlasts TEST_TIMEOUT seconds.

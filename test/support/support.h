@@ -9,6 +9,7 @@
 #include "test/support/buffer.h"
 #include "test/support/emulator.h"
 #include "test/support/gpu.h"
+#include "test/support/later.h"
 #include "test/support/random.h"
 #include "test/support/runner.h"
 #include "test/support/variables.h"
