@@ -37,7 +37,7 @@ ACLOCAL_AMFLAGS = -I config
 
 plugindir = $(libdir)/ompi-cuda
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_builddir) -I$(top_srcdir)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_builddir) -I$(top_srcdir) -include ompi_cuda_config.h
 MPI_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_INCLUDES)
 PMIX_CPPFLAGS = $(PMIX_INCLUDES)
 HWLOC_CPPFLAGS = $(HWLOC_INCLUDES)
@@ -70,7 +70,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE autogen.pl config/stand-ins config/derive-headers.sh \
-    config/derived_platform.h
+    config/derived_platform.h debian dev docs scripts
 
 ## configure compiles this itself. Listing it gives the linter its flags.
 check_PROGRAMS += config/layouts
@@ -80,6 +80,7 @@ config_layouts_LDADD = $(MPI_LIBS) $(OMPI_INTERNAL_LIBS)
 distclean-local:
 	rm -rf ompi-headers
 
+include config/install.am
 include config/kernels.am
 include config/testing.am
 

@@ -8,22 +8,30 @@ AM_INIT_AUTOMAKE([1.15 foreign subdir-objects nostdinc no-define tar-ustar -Wall
 AM_MAINTAINER_MODE([enable])
 AM_SILENT_RULES([yes])
 
-AC_PROG_CC
-AC_PROG_CXX
-LT_INIT([disable-static])
-PKG_PROG_PKG_CONFIG
-
-OMPI_CUDA_CHECK_FLAGS
+dnl What a user is most likely to have to change comes first.
+OMPI_CUDA_CHECK_DIRECTORIES
 OMPI_CUDA_CHECK_OMPI
 OMPI_CUDA_CHECK_CUDA
+
+AC_PROG_CC
+AC_PROG_CXX
+PKG_PROG_PKG_CONFIG
+OMPI_CUDA_CHECK_FLAGS
 OMPI_CUDA_CHECK_OMPI_HEADERS
+OMPI_CUDA_CHECK_NCCL
 OMPI_CUDA_CHECK_NVCC
+LT_INIT([disable-static])
 
 AC_DEFINE_UNQUOTED([OMPI_CUDA_VERSION], ["$PACKAGE_VERSION"], [Our version.])
 
+dnl With these options, distcheck and test/install configure another tree like this one.
+AC_SUBST([SAME_HOST_OPTIONS], ["OMPI_INFO='$OMPI_INFO' --with-ompi-source='$with_ompi_source' \
+--with-cuda='$cuda_root' --with-cuda-arch='$with_cuda_arch' NVCC='$NVCC' NVCCFLAGS='$NVCCFLAGS' \
+CC='$CC' CXX='$CXX'"])
+
 dnl Sources include only the second header: the first would clash with Open MPI's own macros.
 AC_CONFIG_HEADERS([config/autoconf.h ompi_cuda_config.h:config/ompi_cuda_config.h.in])
-AC_CONFIG_FILES([Makefile uninstalled.sh:config/uninstalled.sh.in])
+AC_CONFIG_FILES([Makefile uninstalled.sh:config/uninstalled.sh.in test/install/host.sh])
 AC_OUTPUT
 
 AC_MSG_NOTICE([
@@ -31,4 +39,6 @@ AC_MSG_NOTICE([
   CUDA:      $cuda_version in $cuda_root
   Kernels:   ${cuda_architectures:-none}
   NCCL:      $have_nccl
-  Prefix:    $prefix])
+  Prefix:    $prefix
+
+Next: make && make install && eval "\$($installed_bindir/ompi-cuda env)"])

@@ -28,11 +28,10 @@ Name a CUDA 12 or 13 toolkit with --with-cuda=DIR.])])
     AC_SUBST([CUDA_INCDIR], [$cuda_incdir])
     OMPI_CUDA_ADD_INCLUDES([CUDA_CPPFLAGS], [$cuda_incdir])
     AC_SUBST([CUDA_CPPFLAGS])
-
-    _OMPI_CUDA_CHECK_NCCL
+    AC_DEFINE_UNQUOTED([OMPI_CUDA_CUDA_INCDIR], ["$cuda_incdir"], [Where cuda.h is.])
 ])
 
-AC_DEFUN([_OMPI_CUDA_CHECK_NCCL], [
+AC_DEFUN([OMPI_CUDA_CHECK_NCCL], [
     AC_ARG_WITH([nccl], [AS_HELP_STRING([--with-nccl=DIR],
         [NCCL's prefix, for the optional NCCL back end (default: use nccl.h if it is found)])])
     NCCL_CPPFLAGS=$CUDA_CPPFLAGS

@@ -49,7 +49,6 @@ Give --with-ompi-source the release tarball itself, openmpi-$OMPI_VERSION.tar.bz
         AC_MSG_ERROR([$complaint])
     derived_includes="-isystem ompi-headers"
     PMIX_INCLUDES="$PMIX_INCLUDES -idirafter ompi-headers/pmix"
-    AC_SUBST([OMPI_SOURCE_OPTION], ["--with-ompi-source=$with_ompi_source"])
 ])
 
 AC_DEFUN([_OMPI_CUDA_CHECK_LAYOUTS], [

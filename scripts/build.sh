@@ -1,10 +1,11 @@
-# shellcheck shell=bash disable=SC2154 # source_root and sanitizer come from dev, the rest from common.sh.
+# shellcheck shell=bash disable=SC2154 # source_root and the options come from dev, the rest from common.sh.
 # Chooses a lane, keeps its build tree up to date, and runs commands in it.
 #
 # A lane's file defines need_lane, which installs its Open MPI and fills lane_options for
 # configure, and in_lane COMMAND..., which runs a command where that Open MPI is visible.
 
 cuda_root=$(readlink -m "${CUDA_HOME:-/usr/local/cuda}")
+cuda12_root=$cache/cuda12/nvidia/cuda_runtime
 export CCACHE_DIR=$cache/ccache
 
 # use_lane NAME: sets lane and build_root. Use it in a subshell to visit a second lane.
@@ -24,7 +25,7 @@ use_lane() {
     export OMPI_CUDA_LANE=$lane
     local checkout
     checkout=$(cksum <<<"$source_root")
-    build_name=${checkout%% *}-$lane${sanitizer:+-$sanitizer}
+    build_name=${checkout%% *}-$lane${sanitizer:+-$sanitizer}${cuda12:+-cuda12}
     build_root=$cache/build/$build_name
 }
 
@@ -65,6 +66,8 @@ configure_lane() {
 # shellcheck disable=SC2120 # Other parts pass targets.
 need_build() {
     need_packages autoconf automake libtool pkg-config make gcc g++ ccache
+    [[ -z $cuda12 ]] || once cuda12 "downloading CUDA 12.0's headers" python3 -m pip install \
+        --upgrade --no-deps --target "$cache/cuda12" 'nvidia-cuda-runtime-cu12==12.0.*'
     need_lane
     need_configure_script
     mkdir -p "$build_root"

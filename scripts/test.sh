@@ -5,6 +5,9 @@
 chosen_tests() {
     local all name
     all=$(in_lane make -s -C "$build_root" list-tests)
+    [[ $lane == default ]] || all=$(grep -v -e install/from_git -e install/configure_messages <<<"$all")
+    [[ $lane == debian13 ]] || all=$(grep -v install/debian_package <<<"$all")
+    [[ -z $sanitizer ]] || all=$(grep -v ^test/install/ <<<"$all")
     [[ $sanitizer != thread ]] || all=$(grep thread <<<"$all")
     (($#)) || echo "$all"
     for name; do
@@ -14,8 +17,10 @@ chosen_tests() {
 
 run_test() {
     local tests test log passed=0 failed=0 skipped=0
+    need_packages iproute2 environment-modules
     need_build
     tests=$(chosen_tests "$@" | awk 'NF && !seen[$0]++')
+    [[ $tests != *debian_package* ]] || need_root_packages build-essential debhelper
     need_build check-programs
     say_driver
 

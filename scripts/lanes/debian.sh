@@ -27,7 +27,7 @@ need_lane() {
     need_packages debootstrap debian-archive-keyring
     if ! once "root-$suite" "downloading the $lane root" download_root ||
         ! need_root_packages libopenmpi-dev openmpi-bin libpmix-dev libhwloc-dev \
-            gcc g++ ccache make pkgconf python3 iproute2 procps; then
+            gcc g++ ccache make pkgconf python3 iproute2 procps environment-modules; then
         say "the $lane lane could not be downloaded"
         exit "$lane_unavailable"
     fi

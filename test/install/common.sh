@@ -1,0 +1,74 @@
+# shellcheck shell=bash disable=SC2154 # host.sh and launch.sh set the variables.
+# What the installation tests share. They run in a scratch directory, as a user with a new home and
+# none of the build tree's settings.
+
+# shellcheck source=test/support/launch.sh
+. "$OMPI_CUDA_SOURCE/test/support/launch.sh"
+# shellcheck source=test/install/host.sh.in
+. test/install/host.sh
+[[ -z $OMPI_CUDA_SANITIZER ]] || skip_all "installing does not depend on the sanitizer"
+
+home=$scratch/home
+mkdir "$home"
+cd "$scratch" || exit
+
+user_environment=("HOME=$home" "PATH=$ompi_bindir:${PATH#"$OMPI_CUDA_BUILD/stage/bin:"}"
+    "LD_LIBRARY_PATH=${LD_LIBRARY_PATH/"$OMPI_CUDA_BUILD/stage/lib"/$home/no-such-directory}")
+# What a small machine, root, conda's mpicc and ccache need.
+for name in OMPI_ALLOW_RUN_AS_ROOT OMPI_ALLOW_RUN_AS_ROOT_CONFIRM OMPI_MCA_btl_tcp_if_include \
+    OMPI_MCA_mpi_yield_when_idle PRTE_MCA_rmaps_default_mapping_policy OMPI_CC CCACHE_DIR TMPDIR; do
+    [[ ! -v $name ]] || user_environment+=("$name=${!name}")
+done
+
+as_user() {
+    env -i "${user_environment[@]}" "$@"
+}
+
+# must COMMAND...: ends the test if COMMAND fails, and only then shows its output.
+must() {
+    echo "== $*"
+    "$@" >"$scratch/output" 2>&1 && return
+    tail -n 30 "$scratch/output"
+    fail "$*"
+    exit
+}
+
+# user_runs SCRIPT: the commands succeed and write nothing on standard error.
+user_runs() {
+    echo "== $1"
+    as_user timeout 120 bash -e -c "$1" >"$job_stdout" 2>"$job_stderr" </dev/null
+    job_status=$?
+    cat "$job_stdout" "$job_stderr"
+    job_succeeded || return
+    [[ ! -s $job_stderr ]] || fail "something was written on standard error"
+}
+
+printed() {
+    grep -Eq -- "$1" "$job_stdout" || fail "not printed: $1"
+}
+
+# compile_app [FLAG...]: makes ./app.
+compile_app() {
+    must as_user mpicc "$@" -I"$cuda_incdir" "$OMPI_CUDA_SOURCE/test/install/app.c" \
+        -L"$OMPI_CUDA_BUILD/test/emulator" -lcuda -o app
+}
+
+# app_works SETUP: after those commands, a plain mpirun gives the app's one line and nothing else.
+app_works() {
+    user_runs "$1; mpirun -n 2 --mca accelerator cuda ./app" || return
+    [[ $(<"$job_stdout") == 'right data, MPIX_CUDA_AWARE_SUPPORT '[01] ]] ||
+        fail "the output is not the app's one line"
+}
+
+# app_reports SETUP: puts the ranks' counters in $job_stdout.
+app_reports() {
+    user_runs "$1; mpirun -n 2 --mca accelerator cuda --mca accelerator_cuda_report 1 ./app 2>&1"
+}
+
+# unpack_release DIRECTORY: puts the contents of `make dist` there.
+unpack_release() {
+    must as_user make -C "$OMPI_CUDA_BUILD" dist-gzip distdir="ompi-cuda-$$"
+    mkdir -p "$1"
+    must tar -xf "$OMPI_CUDA_BUILD/ompi-cuda-$$.tar.gz" -C "$1" --strip-components=1
+    rm "$OMPI_CUDA_BUILD/ompi-cuda-$$.tar.gz"
+}
