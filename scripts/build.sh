@@ -5,7 +5,6 @@
 # configure, and in_lane COMMAND..., which runs a command where that Open MPI is visible.
 
 cuda_root=$(readlink -m "${CUDA_HOME:-/usr/local/cuda}")
-cuda12_root=$cache/cuda12/nvidia/cuda_runtime
 export CCACHE_DIR=$cache/ccache
 
 # use_lane NAME: sets lane and build_root. Use it in a subshell to visit a second lane.
@@ -23,6 +22,7 @@ use_lane() {
     *) die "unknown lane $lane; choose default, cuda-build, debian13 or debian-sid" ;;
     esac
     export OMPI_CUDA_LANE=$lane
+    [[ -z $cuda12 ]] || cuda_root=$cache/cuda12/nvidia/cuda_runtime
     local checkout
     checkout=$(cksum <<<"$source_root")
     build_name=${checkout%% *}-$lane${sanitizer:+-$sanitizer}${cuda12:+-cuda12}

@@ -8,7 +8,9 @@ from pathlib import Path
 
 # Automake names a source that may be generated as `test -f 'x.c' || echo 'SOURCE_ROOT/'`x.c.
 VPATH_TEST = re.compile(r"`test -f '[^']*' \|\| echo '([^']*)'`")
-COMPILE = re.compile(r"^(?:.*--mode=compile +)?(?:ccache )?(\S+ .*) -MT .* -c -o \S+ (\S+\.(?:c|cc|cpp))\b")
+COMPILE = re.compile(
+    r"^(?:.*--mode=compile +)?(?:ccache )?(\S+ .*) -MT .* -c -o \S+ (\S+\.(?:c|cc|cpp))\b"
+)
 
 
 def main() -> None:

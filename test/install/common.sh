@@ -48,6 +48,7 @@ printed() {
 }
 
 # compile_app [FLAG...]: makes ./app.
+# shellcheck disable=SC2120 # Most tests give no flag.
 compile_app() {
     must as_user mpicc "$@" -I"$cuda_incdir" "$OMPI_CUDA_SOURCE/test/install/app.c" \
         -L"$OMPI_CUDA_BUILD/test/emulator" -lcuda -o app
