@@ -28,10 +28,12 @@ version_of() {
 unpack() {
     rm -rf "$out"
     mkdir -p "$out"
-    tar -xf "$tarball" -C "$out" --no-same-owner --wildcards --strip-components=1 \
+    local complaint
+    complaint=$(tar -xf "$tarball" -C "$out" --no-same-owner --wildcards --strip-components=1 \
         --exclude='*/3rd-party/prrte' --exclude='*/3rd-party/romio*' --exclude='*/openpmix/src' \
-        '*/VERSION' '*/opal/*.h' '*/ompi/*.h' '*/include/*.h.in' '*/openpmix/include/*.h' 2>/dev/null ||
-        fail "$tarball is not an Open MPI release tarball, or tar cannot unpack it here." \
+        '*/VERSION' '*/opal/*.h' '*/ompi/*.h' '*/include/*.h.in' '*/openpmix/include/*.h' 2>&1) ||
+        fail "$tarball is not an Open MPI release tarball, or cannot be unpacked here." \
+            "${complaint%%$'\n'*}" \
             "Get openmpi-$(reported ompi:version:full).tar.bz2 from Open MPI's download page."
     # As `make install` lays them out. The installed mpi.h is the one to use.
     cp -R "$out"/opal/include/. "$out"/ompi/include/. "$out"

@@ -53,7 +53,7 @@ Install its development package (libopenmpi-dev or openmpi-devel). It must have 
 
     dnl A built-in component wins over any plug-in of its name. Only built-in ones are listed
     dnl when the component path leads nowhere.
-    AS_IF([OMPI_MCA_mca_base_component_path=/nonexistent "$OMPI_INFO" --parsable 2>/dev/null |
+    AS_IF([OMPI_MCA_opal_mca_base_component_path=/nonexistent "$OMPI_INFO" --parsable 2>/dev/null |
            grep '^mca:accelerator:cuda:' >/dev/null],
         [AC_MSG_ERROR([this Open MPI has its own CUDA accelerator linked in, which no plug-in can replace.
 Use one built without CUDA, or with --enable-mca-dso=accelerator-cuda (the default).])])

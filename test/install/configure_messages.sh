@@ -68,3 +68,7 @@ echo '#error' >cuda/include/nccl.h
 refused "cannot compile nccl.h" --with-nccl= --with-nccl="$scratch/cuda"
 refused "cannot install into $scratch/two words" "symbolic link" --prefix="$scratch/two words"
 refused "cannot install into $scratch/a:b" "symbolic link" --libdir="$scratch/a:b"
+
+# Our own plug-in, in reach since an earlier installation, is not taken for a built-in one.
+user_environment+=("OMPI_MCA_opal_mca_base_component_path=$OMPI_MCA_opal_mca_base_component_path")
+must as_user env -C build ../source/configure "${same_host_options[@]}"
