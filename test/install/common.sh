@@ -16,7 +16,8 @@ user_environment=("HOME=$home" "PATH=$ompi_bindir:${PATH#"$OMPI_CUDA_BUILD/stage
     "LD_LIBRARY_PATH=${LD_LIBRARY_PATH/"$OMPI_CUDA_BUILD/stage/lib"/$home/no-such-directory}")
 # What a small machine, root, conda's mpicc and ccache need.
 for name in OMPI_ALLOW_RUN_AS_ROOT OMPI_ALLOW_RUN_AS_ROOT_CONFIRM OMPI_MCA_btl_tcp_if_include \
-    OMPI_MCA_mpi_yield_when_idle PRTE_MCA_rmaps_default_mapping_policy OMPI_CC CCACHE_DIR TMPDIR; do
+    OMPI_MCA_mpi_yield_when_idle PRTE_MCA_rmaps_default_mapping_policy PRTE_MCA_mapby OMPI_CC \
+    CCACHE_DIR TMPDIR; do
     [[ ! -v $name ]] || user_environment+=("$name=${!name}")
 done
 
