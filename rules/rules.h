@@ -90,6 +90,10 @@ void rules_free(rules_set_t *set);
 /** Hashes what the set tells `user`. Spelling, layout and the other user's rules do not count. */
 uint64_t rules_hash(const rules_set_t *set, rules_user_t user);
 
+/** No rule for `user` and `collective` matches a smaller size. UINT64_MAX if there is no rule. */
+uint64_t rules_smallest_size(const rules_set_t *set, rules_user_t user,
+                             rules_collective_t collective);
+
 /** Reduces `user`'s rules to byte intervals. `set` must outlive the table. NULL: out of memory. */
 rules_table_t *rules_reduce(const rules_set_t *set, rules_user_t user, rules_shape_t shape);
 
@@ -102,6 +106,9 @@ void rules_table_free(rules_table_t *table);
  */
 const rules_choice_t *const *rules_decide(const rules_table_t *table, rules_collective_t collective,
                                           uint64_t bytes);
+
+/** NCCL does not say how ranks are spread, so ranks per node is known only if it can be even. */
+rules_shape_t rules_nccl_shape(uint64_t ranks, uint64_t nodes);
 
 /** Whether NCCL implements the choice's algorithm and protocol for that collective at all. */
 bool rules_nccl_implements(rules_collective_t collective, const rules_choice_t *choice);
