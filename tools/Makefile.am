@@ -7,5 +7,8 @@ tools_ompi_cuda_SOURCES = \
     tools/env.c \
     tools/ompi_info.c tools/ompi_info.h \
     tools/process.c tools/process.h \
+    tools/rules_check.c tools/rules_command.c tools/rules_plot.c \
+    tools/rules_survey.c tools/rules_survey.h \
     tools/util.c tools/util.h
 tools_ompi_cuda_CPPFLAGS = $(AM_CPPFLAGS) $(PATH_CPPFLAGS)
+tools_ompi_cuda_LDADD = rules/librules.la

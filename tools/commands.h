@@ -3,5 +3,6 @@
 #define OMPI_CUDA_TOOLS_COMMANDS_H
 
 int env_command(int argc, char **argv);
+int rules_command(int argc, char **argv);
 
 #endif

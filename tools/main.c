@@ -15,6 +15,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"env", env_command, "print the settings with which Open MPI finds the plug-ins"},
+    {"rules", rules_command, "check, explain or plot a rule file"},
 };
 
 static void print_help(FILE *stream)
