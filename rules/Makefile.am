@@ -21,3 +21,5 @@ $(RULE_SETS_OBJECT): $(RULE_SETS)
 EXTRA_DIST += $(RULE_SETS)
 
 dist_man_MANS += man/ompi-cuda-rules.5
+
+include test/rules/Makefile.am

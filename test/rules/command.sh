@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# ompi-cuda rules: check, explain, plot and show.
+# shellcheck source=test/support/launch.sh
+. "$OMPI_CUDA_SOURCE/test/support/launch.sh"
+
+file=$scratch/rules
+
+write_rules() {
+    printf '%s\n' 'ompi-cuda-rules 1' "$@" >"$file"
+}
+
+# expect STATUS REGEX ARGUMENT...
+expect() {
+    local status=$1 pattern=$2
+    shift 2
+    echo "== ompi-cuda rules $*"
+    ompi-cuda rules "$@" >"$job_stdout" 2>&1
+    (($? == status)) || fail "the status is not $status"
+    said "$pattern"
+}
+
+said() {
+    grep -Eq -- "$1" "$job_stdout" || fail "not said: $1: $(head -c 2000 "$job_stdout")"
+}
+
+expect 0 '^p5en: 6 rules, 0 problems$' check p5en
+expect 0 '^default: 1 rule, 0 problems$' check default
+
+# The corner that aws-ofi-nccl once left out.
+ompi-cuda rules show p5en | sed 's/extend  0,max/extend/' >"$file"
+expect 1 'rules:9: problem: self-crossing polygon' check "$file"
+said 'rules:9: problem: allgather for NCCL, ranks-per-node=8: hole'
+
+write_rules 'rule reduce nccl 0,2 100,8 100,2 0,8'
+expect 1 'rules:2: problem: self-crossing' check "$file"
+write_rules 'rule reduce staged bytes=0-99' 'rule reduce nccl bytes=101-max'
+expect 1 'hole: no rule matches 100 to 100 bytes' check "$file"
+write_rules 'rule reduce staged bytes=0-99' 'rule reduce staged bytes=100-max' \
+    'rule reduce nccl bytes=50-150'
+expect 1 'rules:4: problem: .*shadowed .* never decides' check "$file"
+write_rules 'rule allreduce sharp bytes=1M-max' 'rule allreduce nccl bytes=1M-max'
+expect 0 'rules:3: note: .*only where their choices are unusable' check "$file"
+write_rules 'rule reduce nccl ranks-per-node=8 ranks=2-4'
+expect 1 'matches no possible communicator' check "$file"
+echo 'broadcast,0,100,tree,simple,-1,-1,-1' >"$file"
+expect 0 'rules:1: note: .*NCCL does not implement tree/simple' check "$file"
+
+expect 0 '^NCCL: +ring/ll128, by p5en:12$' explain p5en allgather 64M 128 16
+said '^coll/gpu: no rule matches'
+expect 0 '^coll/gpu: nccl, by default:4$' explain default allreduce 4M 4 2 3
+expect 0 '^coll/gpu: no rule matches' explain default allreduce 4M 4 1
+expect 2 "^ompi-cuda: bad number 'lots' for BYTES" explain p5en allgather lots 128 16
+expect 2 'NODES must be from 1 to 4' explain p5en allgather 1 4 5
+
+expect 0 '<title>line 12: ring/ll128</title>' plot p5en
+(($(grep -c 'font-weight="bold"' "$job_stdout") == 4)) || fail "not four panels"
+said '^</svg>$'
+
+write_rules 'rule reduce nccl bytes=lots'
+expect 2 "^ompi-cuda: .*rules:2: bad number 'lots'" plot "$file"
+expect 2 '^Usage' check
+expect 0 '^Usage' --help
