@@ -77,7 +77,8 @@ typedef struct {
     uint64_t base;
     uint64_t size;
     uint64_t offset;
-    uint64_t event_id; /**< 0 if the data was ready when it was lent */
+    uint64_t event_id;    /**< 0 if the data was ready when it was lent */
+    uint64_t local_event; /**< for the lender itself, which cannot open its own handles */
     uint8_t in_scratch;
     uint8_t transient; /**< about to be freed, so not worth keeping mapped */
 } cuda_offer_t;
@@ -134,7 +135,8 @@ typedef struct {
 
 typedef struct {
     int version;
-    const char *release;
+    const char *product_version;
+    const char *built_for;
     const cuda_settings_t *settings;
 
     /** Says that coll/gpu is present. False if this accelerator is not the selected one. */
@@ -148,7 +150,8 @@ typedef struct {
     void (*hint)(const void *address, cuda_hint_t hint);
 
     /** Changes when the program resets or destroys the context, and all that it held is gone. */
-    uint64_t (*context_serial)(const cuda_context_t *context);
+    uint64_t (*context_serial)(cuda_context_t *context);
+    bool (*context_is_primary)(const cuda_context_t *context);
     void (*context_gpu)(const cuda_context_t *context, uint8_t uuid[16]);
     /** Loads them on first use. If they are missing it says so once and counts the fallback. */
     bool (*has_kernels)(cuda_context_t *context);

@@ -1,0 +1,173 @@
+#include "opal/mca/accelerator/cuda/copy.h"
+
+#include <string.h>
+
+#include "opal/mca/accelerator/cuda/counters.h"
+#include "opal/mca/accelerator/cuda/job.h"
+#include "opal/mca/accelerator/cuda/message.h"
+#include "opal/mca/accelerator/cuda/pointer.h"
+#include "opal/mca/accelerator/cuda/pool.h"
+#include "opal/mca/accelerator/cuda/settings.h"
+#include "opal/mca/accelerator/cuda/stream.h"
+
+enum {
+    SMALLEST_MOVE_CHUNK = 4096,
+    LARGEST_MOVE_CHUNK = 32 << 20
+};
+
+typedef struct {
+    char *to;
+    const char *from;
+    size_t size;
+    cuda_context_t *to_context, *from_context;
+} copy_t;
+
+static int locate(copy_t *copy)
+{
+    if (NULL == copy->to || NULL == copy->from) {
+        return OPAL_ERR_BAD_PARAM;
+    }
+    cuda_memory_t to, from;
+    int rc = cuda_pointer_locate(copy->to, &to);
+    if (OPAL_SUCCESS == rc) {
+        rc = cuda_pointer_locate(copy->from, &from);
+    }
+    if (OPAL_SUCCESS == rc) {
+        copy->to_context = to.context;
+        copy->from_context = from.context;
+    }
+    return rc;
+}
+
+static cuda_context_t *owner(const copy_t *copy)
+{
+    return NULL != copy->to_context ? copy->to_context : copy->from_context;
+}
+
+static bool overlaps(const copy_t *copy)
+{
+    uintptr_t to = (uintptr_t) copy->to, from = (uintptr_t) copy->from;
+    return (to > from ? to - from : from - to) < copy->size;
+}
+
+static size_t move_chunk(size_t size)
+{
+    size_t chunk = cuda_settings.scratch_limit / 4;
+    chunk = chunk < LARGEST_MOVE_CHUNK ? chunk : LARGEST_MOVE_CHUNK;
+    chunk = chunk > SMALLEST_MOVE_CHUNK ? chunk : SMALLEST_MOVE_CHUNK;
+    return size < chunk ? size : chunk;
+}
+
+/* Starts at the end whose source is overwritten first. */
+static void move_in_chunks(cuda_job_t *job, const copy_t *copy, void *bounce)
+{
+    size_t chunk = move_chunk(copy->size);
+    for (size_t done = 0; done < copy->size; done += chunk) {
+        size_t size = copy->size - done < chunk ? copy->size - done : chunk;
+        size_t offset = copy->to < copy->from ? done : copy->size - done - size;
+        cuda_job_copy(job, bounce, copy->from + offset, size);
+        cuda_job_copy(job, copy->to + offset, bounce, size);
+    }
+}
+
+static int run(const copy_t *copy)
+{
+    cuda_context_t *context = owner(copy);
+    if (NULL == context) {
+        memmove(copy->to, copy->from, copy->size);
+        return OPAL_SUCCESS;
+    }
+    if (NULL == copy->to_context || NULL == copy->from_context) {
+        cuda_count(cuda_bytes_staged, copy->size);
+    } else if (copy->from_context != context) {
+        int rc = cuda_job_drain(copy->from_context);
+        if (OPAL_SUCCESS != rc) {
+            return rc;
+        }
+    }
+
+    cuda_buffer_t *bounce = NULL;
+    if (overlaps(copy)) {
+        bounce = cuda_pool_take(context, CUDA_POOL_SCRATCH, move_chunk(copy->size));
+        bounce =
+            bounce ? bounce : cuda_pool_take(context, CUDA_POOL_PINNED, move_chunk(copy->size));
+        if (NULL == bounce) {
+            return OPAL_ERR_OUT_OF_RESOURCE;
+        }
+    }
+    /* cuMemcpy may return before the bytes land, so wait on our own stream. */
+    cuda_job_t job;
+    cuda_job_begin(&job, context, CUDA_STREAM_MEMCPY);
+    if (NULL != bounce) {
+        move_in_chunks(&job, copy, bounce->address);
+    } else {
+        cuda_job_copy(&job, copy->to, copy->from, copy->size);
+    }
+    int rc = cuda_job_wait(&job);
+    cuda_pool_release(bounce);
+    return rc;
+}
+
+int cuda_move(int to_device, int from_device, void *to, const void *from, size_t size,
+              opal_accelerator_transfer_type_t direction)
+{
+    (void) to_device, (void) from_device, (void) direction;
+    if (0 == size) {
+        return OPAL_SUCCESS;
+    }
+    copy_t copy = {.to = to, .from = from, .size = size};
+    int rc = locate(&copy);
+    return OPAL_SUCCESS != rc || to == from ? rc : run(&copy);
+}
+
+int cuda_copy(int to_device, int from_device, void *to, const void *from, size_t size,
+              opal_accelerator_transfer_type_t direction)
+{
+    int rc = cuda_move(to_device, from_device, to, from, size, direction);
+    if (OPAL_SUCCESS != rc) {
+        /* Open MPI's datatype engine aborts next, and does not say why. */
+        cuda_error("cannot copy %zu bytes from %p to %p.", size, from, to);
+    }
+    return rc;
+}
+
+static int enqueue(const copy_t *copy, cuda_job_t *job)
+{
+    if (!overlaps(copy)) {
+        cuda_job_copy(job, copy->to, copy->from, copy->size);
+        return job->status;
+    }
+    CUdeviceptr bounce;
+    int rc = CUDA_CALL(cuMemAllocAsync, &bounce, move_chunk(copy->size), job->stream);
+    if (OPAL_SUCCESS != rc) {
+        return rc;
+    }
+    move_in_chunks(job, copy, (void *) bounce);
+    rc = CUDA_CALL(cuMemFreeAsync, bounce, job->stream);
+    return OPAL_SUCCESS != job->status ? job->status : rc;
+}
+
+int cuda_move_async(int to_device, int from_device, void *to, const void *from, size_t size,
+                    opal_accelerator_stream_t *stream, opal_accelerator_transfer_type_t direction)
+{
+    (void) to_device, (void) from_device, (void) direction;
+    if (0 == size) {
+        return OPAL_SUCCESS;
+    }
+    copy_t copy = {.to = to, .from = from, .size = size};
+    int rc = locate(&copy);
+    if (OPAL_SUCCESS != rc || to == from) {
+        return rc;
+    }
+    if (NULL == owner(&copy)) {
+        rc = cuda_stream_sync(stream);
+        return OPAL_SUCCESS == rc ? run(&copy) : rc;
+    }
+    cuda_job_t job;
+    rc = cuda_stream_enter(stream, owner(&copy), MCA_ACCELERATOR_NO_DEVICE_ID, &job);
+    if (OPAL_SUCCESS == rc) {
+        rc = enqueue(&copy, &job);
+        cuda_context_leave(job.pushed);
+    }
+    return rc;
+}

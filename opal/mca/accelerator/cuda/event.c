@@ -1,0 +1,152 @@
+#include "opal/mca/accelerator/cuda/event.h"
+
+#include <stdlib.h>
+
+#include "opal/mca/accelerator/cuda/stream.h"
+
+typedef struct {
+    CUevent handle; /**< first, so that the framework's `event` points to it */
+    int device;
+    bool for_ipc;
+    cuda_context_t *context;
+    uint64_t serial;
+} state_t;
+
+/* No larger than the base class, since callers may provide the storage. */
+typedef opal_accelerator_event_t cuda_event_t;
+
+static bool is_backed(const state_t *state)
+{
+    return NULL != state->handle && cuda_context_is_alive(state->context, state->serial);
+}
+
+static void construct(cuda_event_t *event)
+{
+    event->event = calloc(1, sizeof(state_t));
+}
+
+static void destruct(cuda_event_t *event)
+{
+    state_t *state = event->event;
+    if (NULL != state && is_backed(state)) {
+        CUDA_CALL(cuEventDestroy, state->handle);
+    }
+    free(state);
+}
+
+static OBJ_CLASS_INSTANCE(cuda_event_t, opal_accelerator_event_t, construct, destruct);
+
+int cuda_event_create(int device, opal_accelerator_event_t **result, bool for_ipc)
+{
+    cuda_event_t *event = OBJ_NEW(cuda_event_t);
+    if (NULL == event) {
+        return OPAL_ERR_OUT_OF_RESOURCE;
+    }
+    if (NULL == event->event) {
+        OBJ_RELEASE(event);
+        return OPAL_ERR_OUT_OF_RESOURCE;
+    }
+    *(state_t *) event->event = (state_t){.device = device, .for_ipc = for_ipc};
+    *result = event;
+    return OPAL_SUCCESS;
+}
+
+/* An event is recorded only in its own context, so it moves to the job's unless a peer knows it. */
+static int back(state_t *state, const cuda_job_t *job)
+{
+    if (is_backed(state)) {
+        if (state->for_ipc || state->context == job->context) {
+            return OPAL_SUCCESS;
+        }
+        CUDA_CALL(cuEventDestroy, state->handle);
+    }
+    state->handle = NULL;
+    state->context = job->context;
+    state->serial = job->serial;
+    return CUDA_CALL(cuEventCreate, &state->handle,
+                     CU_EVENT_DISABLE_TIMING | (state->for_ipc ? CU_EVENT_INTERPROCESS : 0));
+}
+
+static int enter(const state_t *state, int device, opal_accelerator_stream_t *stream,
+                 cuda_job_t *job)
+{
+    cuda_context_t *preferred = state->for_ipc && is_backed(state) ? state->context : NULL;
+    return cuda_stream_enter(stream, preferred, device < 0 ? state->device : device, job);
+}
+
+int cuda_event_record(int device, opal_accelerator_event_t *event,
+                      opal_accelerator_stream_t *stream)
+{
+    cuda_job_t job;
+    state_t *state = event->event;
+    int rc = enter(state, device, stream, &job);
+    if (OPAL_SUCCESS != rc) {
+        /* With no context there is no work to wait for. */
+        return OPAL_ERR_NOT_AVAILABLE == rc ? OPAL_SUCCESS : rc;
+    }
+    rc = back(state, &job);
+    if (OPAL_SUCCESS == rc) {
+        rc = CUDA_CALL(cuEventRecord, state->handle, job.stream);
+    }
+    cuda_context_leave(job.pushed);
+    return rc;
+}
+
+int cuda_event_query(int device, opal_accelerator_event_t *event)
+{
+    (void) device;
+    const state_t *state = event->event;
+    return is_backed(state) ? CUDA_CALL(cuEventQuery, state->handle) : OPAL_SUCCESS;
+}
+
+int cuda_event_wait(int device, opal_accelerator_event_t *event, opal_accelerator_stream_t *stream)
+{
+    const state_t *state = event->event;
+    if (!is_backed(state)) {
+        return OPAL_SUCCESS;
+    }
+    cuda_job_t job;
+    int rc = cuda_stream_enter(stream, NULL, device, &job);
+    if (OPAL_SUCCESS == rc) {
+        rc = CUDA_CALL(cuStreamWaitEvent, job.stream, state->handle, 0);
+        cuda_context_leave(job.pushed);
+    }
+    return rc;
+}
+
+int cuda_event_export(opal_accelerator_event_t *event, CUipcEventHandle *handle)
+{
+    cuda_job_t job;
+    state_t *state = event->event;
+    int rc = state->for_ipc ? enter(state, state->device, NULL, &job) : OPAL_ERR_BAD_PARAM;
+    if (OPAL_SUCCESS != rc) {
+        return rc;
+    }
+    rc = back(state, &job);
+    if (OPAL_SUCCESS == rc) {
+        rc = CUDA_CALL(cuIpcGetEventHandle, handle, state->handle);
+    }
+    cuda_context_leave(job.pushed);
+    return rc;
+}
+
+int cuda_event_import(const CUipcEventHandle *handle, opal_accelerator_event_t *event)
+{
+    cuda_job_t job;
+    int rc = cuda_stream_enter(NULL, NULL, MCA_ACCELERATOR_NO_DEVICE_ID, &job);
+    if (OPAL_SUCCESS != rc) {
+        return rc;
+    }
+    OBJ_CONSTRUCT(event, cuda_event_t);
+    state_t *state = event->event;
+    rc = OPAL_ERR_OUT_OF_RESOURCE;
+    if (NULL != state) {
+        *state = (state_t){NULL, job.context->state.device, true, job.context, job.serial};
+        rc = CUDA_CALL(cuIpcOpenEventHandle, &state->handle, *handle);
+    }
+    if (OPAL_SUCCESS != rc) {
+        OBJ_DESTRUCT(event);
+    }
+    cuda_context_leave(job.pushed);
+    return rc;
+}

@@ -1,0 +1,10 @@
+/* Addresses that cannot be device memory, known without asking the driver. */
+#ifndef OMPI_CUDA_HOST_H
+#define OMPI_CUDA_HOST_H
+
+#include <stdbool.h>
+
+void cuda_host_init(void);
+bool cuda_host_is_plain(const void *address);
+
+#endif

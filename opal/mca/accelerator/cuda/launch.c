@@ -1,0 +1,128 @@
+#include "opal/mca/accelerator/cuda/context.h"
+
+#include "opal/mca/accelerator/cuda/counters.h"
+#include "opal/mca/accelerator/cuda/launch.h"
+#include "opal/mca/accelerator/cuda/message.h"
+#include "opal/mca/accelerator/cuda/settings.h"
+
+/* Eight blocks fill a multiprocessor; the kernels stride over the rest. */
+enum {
+    BLOCK_THREADS = 256,
+    BLOCKS_PER_MULTIPROCESSOR = 8
+};
+
+#ifdef CUDA_KERNEL_IMAGE
+__asm__(".pushsection .rodata\n"
+        ".balign 16\n"
+        ".hidden cuda_kernel_image\n"
+        ".globl cuda_kernel_image\n"
+        "cuda_kernel_image: .incbin \"" CUDA_KERNEL_IMAGE "\"\n"
+        ".popsection");
+extern const char cuda_kernel_image[];
+static const char *const image = cuda_kernel_image;
+#else
+static const char *const image = NULL;
+#endif
+
+static const char *const kernel_names[CUDA_KERNELS] = {
+    [CUDA_KERNEL_PACK] = "ompi_cuda_pack",
+    [CUDA_KERNEL_INTEGERS] = "ompi_cuda_reduce_integers",
+    [CUDA_KERNEL_FLOATS] = "ompi_cuda_reduce_floats",
+};
+
+/* All of them at once: a later load could wait for the GPU in the middle of a transfer. */
+static CUresult load_module(cuda_context_state_t *state)
+{
+    CUmodule module;
+    CUresult result = cuda_driver.cuModuleLoadData(&module, image);
+    if (CUDA_SUCCESS != result) {
+        return result;
+    }
+    for (int i = 0; i < CUDA_KERNELS && CUDA_SUCCESS == result; i++) {
+        result = cuda_driver.cuModuleGetFunction(&state->kernels[i], module, kernel_names[i]);
+    }
+    int multiprocessors;
+    if (CUDA_SUCCESS == result) {
+        result = cuda_driver.cuDeviceGetAttribute(
+            &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, state->device);
+    }
+    if (CUDA_SUCCESS != result) {
+        CUDA_CALL(cuModuleUnload, module);
+        return result;
+    }
+    state->max_blocks = multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    state->module = module;
+    return CUDA_SUCCESS;
+}
+
+/* Returns why it failed, or NULL. */
+static const char *load(cuda_context_t *context)
+{
+    bool pushed;
+    if (NULL == image) {
+        return "built without nvcc";
+    }
+    if (OPAL_SUCCESS != cuda_context_enter(context, &pushed)) {
+        return "the context is unusable";
+    }
+    CUstreamCaptureMode mode = cuda_capture_relax();
+    CUresult result = load_module(&context->state);
+    cuda_capture_restore(mode);
+    cuda_context_leave(pushed);
+    return CUDA_SUCCESS == result ? NULL : cuda_driver_result_name(result);
+}
+
+bool cuda_has_kernels(cuda_context_t *context)
+{
+    if (!cuda_settings.kernels) {
+        cuda_count(cuda_fallback_switched_off, 1);
+        return false;
+    }
+    cuda_context_state_t *state = &context->state;
+    pthread_mutex_lock(&context->lock);
+    if (NULL == state->module && NULL == state->why_no_kernels) {
+        state->why_no_kernels = load(context);
+    }
+    const char *why = state->why_no_kernels;
+    pthread_mutex_unlock(&context->lock);
+
+    if (NULL != why) {
+        cuda_count(cuda_fallback_no_kernels, 1);
+        cuda_notice("no-kernels",
+                    "our GPU kernels did not load (%s).\n"
+                    "Reductions and datatypes with gaps go through host memory, which is slower.\n"
+                    "Build ompi-cuda with an nvcc that supports this GPU and driver.",
+                    why);
+    }
+    return NULL == why;
+}
+
+static void launch(cuda_job_t *job, cuda_kernel_t kernel, uint64_t threads, const void *argument)
+{
+    if (OPAL_SUCCESS != job->status || 0 == threads) {
+        return;
+    }
+    const cuda_context_state_t *state = &job->context->state;
+    if (NULL == state->module) {
+        job->status = OPAL_ERR_NOT_SUPPORTED;
+        return;
+    }
+    uint64_t blocks = (threads + BLOCK_THREADS - 1) / BLOCK_THREADS;
+    blocks = blocks < state->max_blocks ? blocks : state->max_blocks;
+    void *arguments[] = {(void *) argument};
+    job->status = CUDA_CALL(cuLaunchKernel, state->kernels[kernel], blocks, 1, 1, BLOCK_THREADS, 1,
+                            1, 0, job->stream, arguments, NULL);
+}
+
+void cuda_launch_pack(cuda_job_t *job, const cuda_pack_t *pack)
+{
+    launch(job, CUDA_KERNEL_PACK, pack->bytes / pack->word, pack);
+}
+
+void cuda_launch_reduce(cuda_job_t *job, const cuda_reduce_t *reduce)
+{
+    bool integers = CUDA_NUMBER_SIGNED == reduce->number || CUDA_NUMBER_UNSIGNED == reduce->number;
+    uint64_t bytes = reduce->count * reduce->element_size;
+    launch(job, integers ? CUDA_KERNEL_INTEGERS : CUDA_KERNEL_FLOATS,
+           (bytes + CUDA_WIDEST_WORD - 1) / CUDA_WIDEST_WORD, reduce);
+}

@@ -1,0 +1,174 @@
+#include "opal/mca/accelerator/cuda/context.h"
+
+#include "opal/mca/accelerator/accelerator.h"
+#include "opal/mca/accelerator/cuda/host.h"
+#include "opal/mca/accelerator/cuda/message.h"
+#include "opal/mca/accelerator/cuda/pointer.h"
+
+typedef struct {
+    unsigned type;
+    unsigned managed;
+    unsigned exportable;
+    int device;
+    CUcontext context;
+    CUdeviceptr base;
+    size_t size;
+    unsigned long long buffer_id;
+} attributes_t;
+
+static _Thread_local struct {
+    const void *address;
+    cuda_hint_t hint;
+} hinted;
+
+static bool guarded;
+
+void cuda_pointer_hint(const void *address, cuda_hint_t hint)
+{
+    hinted.address = address;
+    hinted.hint = hint;
+}
+
+void cuda_pointer_set_guarded(bool is_guarded)
+{
+    guarded = is_guarded;
+}
+
+/* The plural query succeeds on memory that CUDA does not know, so it is no failing probe. */
+static int query(const void *address, attributes_t *found)
+{
+    CUpointer_attribute names[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+        CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        CU_POINTER_ATTRIBUTE_CONTEXT,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+        CU_POINTER_ATTRIBUTE_BUFFER_ID,
+    };
+    void *values[] = {&found->type,    &found->managed, &found->exportable, &found->device,
+                      &found->context, &found->base,    &found->size,       &found->buffer_id};
+
+    *found = (attributes_t){0};
+    if (cuda_host_is_plain(address) || !cuda_driver_load()) {
+        return OPAL_SUCCESS;
+    }
+    CUresult result = cuda_driver.cuPointerGetAttributes(sizeof(names) / sizeof(*names), names,
+                                                         values, (CUdeviceptr) address);
+    return cuda_driver_is_idle(result) ? OPAL_SUCCESS
+                                       : cuda_driver_check(result, "cuPointerGetAttributes");
+}
+
+static bool is_device(const attributes_t *attributes)
+{
+    return attributes->managed || CU_MEMORYTYPE_DEVICE == attributes->type;
+}
+
+/* Pool and VMM memory belongs to no context, and may outlive all those of its device. */
+static int find_context(const attributes_t *attributes, cuda_context_t **context)
+{
+    if (NULL != attributes->context) {
+        return cuda_context_of_handle(attributes->context, attributes->buffer_id, context);
+    }
+    int rc = cuda_context_of_device(attributes->device, context);
+    if (OPAL_ERR_NOT_AVAILABLE == rc) {
+        rc = cuda_context_of_device(-1, context);
+    }
+    if (OPAL_ERR_NOT_AVAILABLE == rc) {
+        cuda_error("a buffer is on GPU %d, but the program has no CUDA context to reach it with.",
+                   attributes->device);
+        return OPAL_ERROR;
+    }
+    return rc;
+}
+
+int cuda_pointer_locate(const void *address, cuda_memory_t *memory)
+{
+    attributes_t attributes;
+    *memory = (cuda_memory_t){0};
+    int rc = query(address, &attributes);
+    if (OPAL_SUCCESS != rc || !is_device(&attributes)) {
+        return rc;
+    }
+    cuda_context_t *context;
+    rc = find_context(&attributes, &context);
+    if (OPAL_SUCCESS == rc) {
+        *memory = (cuda_memory_t){
+            .context = context,
+            .base = attributes.base,
+            .size = attributes.size,
+            .buffer_id = attributes.buffer_id,
+            .exportable = attributes.exportable && !attributes.managed,
+            .managed = attributes.managed,
+        };
+    }
+    return rc;
+}
+
+int cuda_pointer_check(const void *address, int *device, uint64_t *flags)
+{
+    *device = MCA_ACCELERATOR_NO_DEVICE_ID;
+    *flags = 0;
+    if (address == hinted.address && CUDA_HINT_NONE != hinted.hint) {
+        /* ob1 offers no RDMA target in unified memory, yet unpacks into it with memcpy. */
+        *flags = CUDA_HINT_LANDING == hinted.hint ? MCA_ACCELERATOR_FLAGS_UNIFIED_MEMORY : 0;
+        return CUDA_HINT_DEVICE == hinted.hint;
+    }
+
+    /* Callers take a negative result for host memory or for device memory, as they please. */
+    attributes_t attributes;
+    if (OPAL_SUCCESS != query(address, &attributes)) {
+        cuda_fatal("cannot tell whether %p is GPU memory, and Open MPI cannot report that.",
+                   address);
+    }
+    if (!is_device(&attributes)) {
+        return 0;
+    }
+    if (!guarded) {
+        cuda_notice("no-coll",
+                    "the program passes GPU buffers, but our coll/gpu plug-in is not in use.\n"
+                    "Messages are slow without it, and reductions and some other calls crash.\n"
+                    "If you set the coll parameter, add gpu to it. `ompi-cuda doctor` says more.");
+    }
+    *device = attributes.device < 0 ? MCA_ACCELERATOR_NO_DEVICE_ID : attributes.device;
+    *flags = attributes.managed ? MCA_ACCELERATOR_FLAGS_UNIFIED_MEMORY : 0;
+    return 1;
+}
+
+int cuda_pointer_range(int device, const void *address, void **base, size_t *size)
+{
+    (void) device;
+    cuda_memory_t memory;
+    int rc = cuda_pointer_locate(address, &memory);
+    if (OPAL_SUCCESS != rc || NULL == memory.context || NULL == base || NULL == size) {
+        return OPAL_SUCCESS == rc ? OPAL_ERR_BAD_PARAM : rc;
+    }
+    CUdeviceptr start = memory.base;
+    if (!memory.exportable && !memory.managed) {
+        /* For VMM the attributes give the reservation, which need not all be mapped. */
+        bool pushed;
+        rc = cuda_context_enter(memory.context, &pushed);
+        if (OPAL_SUCCESS == rc) {
+            rc = CUDA_CALL(cuMemGetAddressRange, &start, &memory.size, (CUdeviceptr) address);
+            cuda_context_leave(pushed);
+        }
+    }
+    if (OPAL_SUCCESS == rc) {
+        *base = (void *) start;
+        *size = memory.size;
+    }
+    return rc;
+}
+
+int cuda_pointer_buffer_id(int device, const void *address, uint64_t *id)
+{
+    (void) device;
+    attributes_t attributes;
+    int rc = query(address, &attributes);
+    if (OPAL_SUCCESS != rc || 0 == attributes.buffer_id) {
+        return OPAL_SUCCESS == rc ? OPAL_ERR_BAD_PARAM : rc;
+    }
+    *id = attributes.buffer_id;
+    return OPAL_SUCCESS;
+}

@@ -1,0 +1,13 @@
+/* Borrowing other processes' device memory, through a bounded cache. api.h has the contracts. */
+#ifndef OMPI_CUDA_VIEW_H
+#define OMPI_CUDA_VIEW_H
+
+#include "opal/mca/accelerator/cuda/api.h"
+
+int cuda_borrow(const cuda_offer_t *offer, cuda_context_t *context, cuda_view_t *view);
+int cuda_view_test(cuda_view_t *view);
+void cuda_view_end(cuda_view_t *view);
+
+void cuda_views_finalize(void);
+
+#endif
