@@ -113,11 +113,11 @@ static char *current_component_path(void)
         }
     }
 
-    process_result_t info = ompi_info_run("--level 9 --param mca base");
-    char *source = ompi_info_value(&info, "mca:mca:base:param:mca_base_component_path:source");
+    process_result_t info = ompi_info_run(OMPI_INFO_BASE_PARAMETERS);
+    char *source = ompi_info_value(&info, OMPI_INFO_COMPONENT_PATH ":source");
     char *path = NULL;
     if (NULL != source && NULL != after_prefix(source, "file")) {
-        path = ompi_info_value(&info, "mca:mca:base:param:mca_base_component_path:value");
+        path = ompi_info_value(&info, OMPI_INFO_COMPONENT_PATH ":value");
     }
     free(source);
     process_result_free(&info);

@@ -14,7 +14,10 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"doctor", doctor_command, "run a small job, and report each fault with its cure"},
     {"env", env_command, "print the settings with which Open MPI finds the plug-ins"},
+    {"bind", bind_command, "run a program with the nearest GPU as device 0"},
+    {"topo", topo_command, "show the GPUs, and which one bind gives each rank"},
     {"rules", rules_command, "check, explain or plot a rule file"},
 };
 

@@ -1,19 +1,32 @@
 /* Asks the ompi_info on PATH about its Open MPI. */
 #include "tools/ompi_info.h"
 
+#include "tools/component_path.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #define TIME_LIMIT_SECONDS 30
 
-process_result_t ompi_info_run(const char *options)
+static process_result_t run(const char *program, const char *options)
 {
     strings_t command = {0};
-    strings_add_split(&command, "ompi_info --parsable", " ");
+    strings_add_split(&command, program, " ");
+    strings_add(&command, "--parsable");
     strings_add_split(&command, options, " ");
     process_result_t info = process_run(command.items, TIME_LIMIT_SECONDS);
     strings_free(&command);
     return info;
+}
+
+process_result_t ompi_info_run(const char *options)
+{
+    return run("ompi_info", options);
+}
+
+process_result_t ompi_info_run_bare(const char *options)
+{
+    return run("env " COMPONENT_PATH_VARIABLE "=/dev/null ompi_info", options);
 }
 
 /* ompi_info puts quotes around a value that holds a colon, and escapes nothing. */

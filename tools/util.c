@@ -3,12 +3,11 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static char *format_list(const char *pattern, va_list arguments)
+char *format_list(const char *pattern, va_list arguments)
 {
     char *text;
     return must_have(vasprintf(&text, pattern, arguments) < 0 ? NULL : text);

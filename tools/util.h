@@ -2,6 +2,7 @@
 #ifndef OMPI_CUDA_TOOLS_UTIL_H
 #define OMPI_CUDA_TOOLS_UTIL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -31,6 +32,7 @@ void *must_have(void *memory) __attribute__((returns_nonnull));
 void *new_array(size_t count, size_t size) __attribute__((returns_nonnull));
 
 char *format(const char *pattern, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *format_list(const char *pattern, va_list arguments) __attribute__((returns_nonnull));
 
 /** Returns what follows `prefix` in `text`, or NULL if `text` starts otherwise. */
 const char *after_prefix(const char *text, const char *prefix);

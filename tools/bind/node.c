@@ -1,0 +1,215 @@
+/* This node's topology, the GPUs that the user lets us see, and the CPUs near each. */
+#include "tools/bind/node.h"
+
+#include "tools/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define NVIDIA_VENDOR 0x10de
+#define DISPLAY_CLASS 0x03
+
+static bool load_topology(node_t *node, const char *file)
+{
+    if (0 != hwloc_topology_init(&node->topology)) {
+        complain("hwloc cannot start");
+        return false;
+    }
+    /* hwloc would quietly describe this machine if it could not read HWLOC_XMLFILE. */
+    const char *source = NULL != file ? file : getenv("HWLOC_XMLFILE");
+    bool from_file = NULL != source && (NULL != file || '\0' != source[0]);
+    /* Looking for OS devices would start CUDA, NVML and OpenCL; a file's give the GPUs' UUIDs. */
+    enum hwloc_type_filter_e devices =
+        from_file ? HWLOC_TYPE_FILTER_KEEP_ALL : HWLOC_TYPE_FILTER_KEEP_NONE;
+    if ((from_file && 0 != hwloc_topology_set_xml(node->topology, source)) ||
+        0 != hwloc_topology_set_flags(node->topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) ||
+        0 != hwloc_topology_set_io_types_filter(node->topology, HWLOC_TYPE_FILTER_KEEP_ALL) ||
+        0 != hwloc_topology_set_type_filter(node->topology, HWLOC_OBJ_OS_DEVICE, devices) ||
+        0 != hwloc_topology_load(node->topology)) {
+        complain("hwloc cannot read a topology from %s. 'lstopo --whole-io FILE.xml' writes one.",
+                 from_file ? source : "this machine");
+        hwloc_topology_destroy(node->topology);
+        return false;
+    }
+    return true;
+}
+
+static void add_gpu(node_t *node, const char *id, const char *bus_id)
+{
+    hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(node->topology, bus_id);
+    hwloc_obj_t home = NULL == device ? hwloc_get_root_obj(node->topology)
+                                      : hwloc_get_non_io_ancestor_obj(node->topology, device);
+    /* Memory without CPUs can be a device's nearest ancestor. */
+    while (hwloc_bitmap_iszero(home->cpuset) && NULL != home->parent) {
+        home = home->parent;
+    }
+    node->gpus = must_have(reallocarray(node->gpus, node->gpu_count + 1, sizeof(gpu_t)));
+    node->gpus[node->gpu_count++] =
+        (gpu_t){.id = format("%s", id), .bus_id = format("%s", bus_id), .cpus = home->cpuset};
+}
+
+static void drop_gpus(node_t *node)
+{
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        free(node->gpus[i].id);
+        free(node->gpus[i].bus_id);
+    }
+    node->gpu_count = 0;
+}
+
+/* The entries of the user's CUDA_VISIBLE_DEVICES, or else the numbers below `count`. */
+static strings_t visible_ids(int count)
+{
+    strings_t ids = {0};
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (NULL != visible) {
+        strings_add_split(&ids, visible, ", \t\r\n");
+    }
+    for (int i = 0; NULL == visible && i < count; i++) {
+        char *id = format("%d", i);
+        strings_add(&ids, id);
+        free(id);
+    }
+    return ids;
+}
+
+/* Only the driver knows its own order, and which GPUs a container or a scheduler hides. */
+static void find_gpus_by_driver(node_t *node)
+{
+    driver_t driver;
+    if (DRIVER_READY != driver_open(&driver)) {
+        node->no_gpu_reason = format("%s", driver.error);
+        return;
+    }
+    strings_t ids = visible_ids(driver.gpu_count);
+    for (int i = 0; i < driver.gpu_count && (size_t) i < ids.count; i++) {
+        driver_gpu_t gpu;
+        if (!driver_describe_gpu(&driver, i, &gpu)) {
+            node->no_gpu_reason = format("%s", driver.error);
+            drop_gpus(node);
+            break;
+        }
+        add_gpu(node, ids.items[i], gpu.bus_id);
+    }
+    strings_free(&ids);
+}
+
+static int compare_bus_ids(const void *left, const void *right)
+{
+    return strcmp(*(char *const *) left, *(char *const *) right);
+}
+
+static strings_t gpu_bus_ids(hwloc_topology_t topology)
+{
+    strings_t bus_ids = {0};
+    for (hwloc_obj_t device = NULL; NULL != (device = hwloc_get_next_pcidev(topology, device));) {
+        const struct hwloc_pcidev_attr_s *pci = &device->attr->pcidev;
+        if (NVIDIA_VENDOR == pci->vendor_id && DISPLAY_CLASS == pci->class_id >> 8) {
+            char *id = format("%04x:%02x:%02x.%x", pci->domain, pci->bus, pci->dev, pci->func);
+            strings_add(&bus_ids, id);
+            free(id);
+        }
+    }
+    if (bus_ids.count > 0) {
+        qsort(bus_ids.items, bus_ids.count, sizeof(char *), compare_bus_ids);
+    }
+    return bus_ids;
+}
+
+static bool has_uuid(hwloc_topology_t topology, const char *bus_id, const char *start)
+{
+    hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(topology, bus_id);
+    for (hwloc_obj_t child = NULL == device ? NULL : device->io_first_child; NULL != child;
+         child = child->next_sibling) {
+        const char *uuid = hwloc_obj_get_info_by_name(child, "NVIDIAUUID");
+        if (NULL != uuid && 0 == strncasecmp(uuid, start, strlen(start))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *find_bus_id(hwloc_topology_t topology, const strings_t *bus_ids, const char *id)
+{
+    long index;
+    if (parse_number(id, 0, (long) bus_ids->count - 1, &index)) {
+        return bus_ids->items[index];
+    }
+    for (size_t i = 0; i < bus_ids->count; i++) {
+        if (has_uuid(topology, bus_ids->items[i], id)) {
+            return bus_ids->items[i];
+        }
+    }
+    return NULL;
+}
+
+/* Like the driver, this ends the list at the first entry that names no further GPU. */
+static void find_gpus_in_topology(node_t *node)
+{
+    strings_t bus_ids = gpu_bus_ids(node->topology);
+    strings_t ids = visible_ids((int) bus_ids.count);
+    strings_t taken = {0};
+    for (size_t i = 0; i < ids.count; i++) {
+        const char *bus_id = find_bus_id(node->topology, &bus_ids, ids.items[i]);
+        if (NULL == bus_id || strings_contain(&taken, bus_id)) {
+            break;
+        }
+        strings_add(&taken, bus_id);
+        add_gpu(node, ids.items[i], bus_id);
+    }
+    node->in_bus_order = true;
+    if (0 == bus_ids.count) {
+        node->no_gpu_reason = format("the topology has none");
+    }
+    strings_free(&taken);
+    strings_free(&ids);
+    strings_free(&bus_ids);
+}
+
+bool node_load(node_t *node, const char *file)
+{
+    *node = (node_t){0};
+    if (!load_topology(node, file)) {
+        return false;
+    }
+    if (NULL == file && hwloc_topology_is_thissystem(node->topology)) {
+        find_gpus_by_driver(node);
+    } else {
+        find_gpus_in_topology(node);
+    }
+    if (0 == node->gpu_count && NULL == node->no_gpu_reason) {
+        node->no_gpu_reason = format("CUDA_VISIBLE_DEVICES hides them all");
+    }
+    return true;
+}
+
+void node_free(node_t *node)
+{
+    drop_gpus(node);
+    free(node->gpus);
+    free(node->no_gpu_reason);
+    hwloc_topology_destroy(node->topology);
+}
+
+int node_distance(const node_t *node, hwloc_const_cpuset_t cpus, size_t gpu)
+{
+    hwloc_bitmap_t both = must_have(hwloc_bitmap_alloc());
+    hwloc_bitmap_or(both, cpus, node->gpus[gpu].cpus);
+    hwloc_bitmap_and(both, both, hwloc_topology_get_topology_cpuset(node->topology));
+    hwloc_obj_t part = hwloc_get_obj_covering_cpuset(node->topology, both);
+    hwloc_bitmap_free(both);
+    return hwloc_topology_get_depth(node->topology) - (NULL == part ? 0 : part->depth);
+}
+
+char *node_visible_devices(const node_t *node, size_t gpu)
+{
+    strings_t ids = {0};
+    strings_add(&ids, node->gpus[gpu].id);
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        strings_add_unique(&ids, node->gpus[i].id);
+    }
+    char *list = strings_join(&ids, ",");
+    strings_free(&ids);
+    return list;
+}

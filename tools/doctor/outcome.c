@@ -1,0 +1,75 @@
+/* Reads a transfer's path from the counters that it raised. */
+#include "tools/doctor/exam.h"
+
+static const struct {
+    const char *counter;
+    problem_t reason;
+} fallbacks[] = {
+    {"fallback_switched_off", SWITCHED_OFF},
+    {"fallback_ipc_refused", IPC_REFUSED},
+    {"fallback_peer_unreachable", PEER_UNREACHABLE},
+    {"fallback_no_memory", NO_MEMORY},
+    {"fallback_no_kernels", NO_KERNELS},
+};
+
+/* If none rose, Open MPI's transport took the device buffer itself, as a CUDA-aware UCX does. */
+static const struct {
+    const char *counter;
+    const char *path;
+} paths[] = {
+    {"bytes_nccl", "nccl"},
+    {"bytes_reduced_direct", "direct"},
+    {"bytes_reduced_staged", "staged"},
+    {"bytes_direct", "direct"},
+    {"bytes_scratch", "direct"},
+    {"bytes_staged", "staged"},
+};
+
+static transfer_t interpret(strings_t *words, bool same_node)
+{
+    transfer_t transfer = {.data_right = !strings_contain(words, "wrong"), .same_node = same_node};
+    for (size_t i = 0; i < COUNT_OF(paths) && NULL == transfer.path; i++) {
+        transfer.path = strings_contain(words, paths[i].counter) ? paths[i].path : NULL;
+    }
+    transfer.path = NULL != transfer.path ? transfer.path : "transport";
+    for (size_t i = 0; i < COUNT_OF(fallbacks) && !transfer.fell_back; i++) {
+        transfer.fell_back = strings_contain(words, fallbacks[i].counter);
+        transfer.reason = fallbacks[i].reason;
+    }
+    strings_free(words);
+    return transfer;
+}
+
+static bool share_node(const exam_t *exam, int one, int other)
+{
+    return fact_is(exam->facts, one, FACT_HOST, fact_of(exam->facts, other, FACT_HOST));
+}
+
+transfer_t message_outcome(const exam_t *exam, int from, int to)
+{
+    const char *sent = fact_item(exam->facts, from, FACT_SENT, to);
+    const char *received = fact_item(exam->facts, to, FACT_RECEIVED, from);
+    if (NULL == sent || NULL == received) {
+        return (transfer_t){0};
+    }
+    strings_t words = {0};
+    strings_add_split(&words, sent, " ");
+    strings_add_split(&words, received, " ");
+    return interpret(&words, share_node(exam, from, to));
+}
+
+transfer_t reduction_outcome(const exam_t *exam)
+{
+    strings_t words = {0};
+    bool same_node = true;
+    for (int rank = 0; rank < witness_count(exam); rank++) {
+        const char *reduced = fact_of(exam->facts, rank, FACT_REDUCED);
+        if (NULL == reduced) {
+            strings_free(&words);
+            return (transfer_t){0};
+        }
+        strings_add_split(&words, reduced, " ");
+        same_node = same_node && share_node(exam, 0, rank);
+    }
+    return interpret(&words, same_node);
+}
