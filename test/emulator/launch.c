@@ -1,0 +1,131 @@
+/* Running kernels, and deciding what memory they may touch. */
+#include "test/emulator/memory.h"
+#include "test/emulator/module.h"
+#include "test/emulator/queue.h"
+
+#include <setjmp.h>
+#include <stdalign.h>
+
+enum {
+    MAX_ARGUMENT_SIZE = 4096
+};
+
+typedef struct {
+    work_t work;
+    const cuemu_kernel_t *kernel;
+    cuemu_dim_t grid, block;
+    alignas(max_align_t) char argument[];
+} queued_t;
+
+typedef struct {
+    cuemu_launch_t launch;
+    stream_t *stream;
+    unsigned misses[2];
+    jmp_buf fault;
+} running_t;
+
+static bool may_touch(const context_t *context, const region_t *region, bool write)
+{
+    switch (region->kind) {
+    case REGION_DEVICE:
+    case REGION_IMPORTED:
+        return context_reaches(context, region->context);
+    case REGION_POOL:
+        return pool_allows(region, context);
+    case REGION_MAPPING:
+        return mapping_allows(region, context, write);
+    case REGION_REGISTERED:
+        return context == region->context || (region->host_flags & CU_MEMHOSTREGISTER_PORTABLE);
+    default:
+        return true;
+    }
+}
+
+static const cuemu_window_t *open_window(cuemu_launch_t *launch, uint64_t address, size_t size,
+                                         size_t alignment, int write)
+{
+    running_t *running = (running_t *) launch;
+    const region_t *region = region_at(address);
+    const bool misaligned = 0 != address % alignment;
+    if (misaligned || !region || size > region->base + region->size - address ||
+        !may_touch(running->stream->context, region, write)) {
+        complain("a kernel %s %zu bytes at %#llx, which is %s", write ? "writes" : "reads", size,
+                 (CUdeviceptr) address, misaligned ? "misaligned" : "out of its reach");
+        queue_fault(running->stream,
+                    misaligned ? CUDA_ERROR_MISALIGNED_ADDRESS : CUDA_ERROR_ILLEGAL_ADDRESS);
+        longjmp(running->fault, 1);
+    }
+    cuemu_window_t *window = &launch->windows[write][running->misses[write]++ % CUEMU_WINDOWS];
+    *window = (cuemu_window_t){region->base, region->size, region->bytes, region_is_host(region)};
+    return window;
+}
+
+static bool run_kernel(work_t *work, stream_t *stream)
+{
+    const queued_t *queued = (queued_t *) work;
+    running_t running = {.launch = {.grid = queued->grid,
+                                    .block = queued->block,
+                                    .argument = queued->argument,
+                                    .miss = open_window},
+                         .stream = stream};
+    if (0 == setjmp(running.fault)) {
+        queued->kernel->run(&running.launch);
+        host_bytes_moved += running.launch.host_bytes;
+    }
+    return true;
+}
+
+static bool is_valid_shape(cuemu_dim_t grid, cuemu_dim_t block)
+{
+    return grid.x - 1 < INT32_MAX && grid.y - 1 < MAX_GRID_HEIGHT && grid.z - 1 < MAX_GRID_HEIGHT &&
+           block.x - 1 < MAX_BLOCK_THREADS && block.y - 1 < MAX_BLOCK_THREADS &&
+           block.z - 1 < MAX_BLOCK_DEPTH && block.x * block.y * block.z <= MAX_BLOCK_THREADS;
+}
+
+static const void *find_argument(void **parameters, void **extra, size_t size)
+{
+    if (parameters) {
+        return extra ? NULL : parameters[0];
+    }
+    const void *buffer = NULL;
+    size_t buffer_size = 0;
+    for (; extra && CU_LAUNCH_PARAM_END != extra[0]; extra += 2) {
+        if (CU_LAUNCH_PARAM_BUFFER_POINTER == extra[0]) {
+            buffer = extra[1];
+        } else if (CU_LAUNCH_PARAM_BUFFER_SIZE == extra[0]) {
+            buffer_size = *(const size_t *) extra[1];
+        }
+    }
+    return buffer_size >= size ? buffer : NULL;
+}
+
+STREAM_CALL(cuLaunchKernel, IN_CONTEXT, (CUfunction, handle), (unsigned, grid_x),
+            (unsigned, grid_y), (unsigned, grid_z), (unsigned, block_x), (unsigned, block_y),
+            (unsigned, block_z), (unsigned, shared_bytes), (CUstream, stream_handle),
+            (void **, parameters), (void **, extra))
+{
+    stream_t *stream;
+    const function_t *function = function_find(handle);
+    const CUresult result = stream_find(stream_handle, &stream);
+    if (result || !function || function->context != stream->context ||
+        function->context != context_current()) {
+        return result ? result : CUDA_ERROR_INVALID_HANDLE;
+    }
+    const cuemu_dim_t grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
+    const size_t size = function->kernel->argument_size;
+    const void *argument = find_argument(parameters, extra, size);
+    if (!argument || size > MAX_ARGUMENT_SIZE || shared_bytes || !is_valid_shape(grid, block)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+
+    queued_t *queued = new_record(sizeof(*queued) + size);
+    queued->work = (work_t){.run = run_kernel,
+                            .is_operation = true,
+                            .plain_size = sizeof(*queued) + size,
+                            .uses_any_region = true};
+    queued->kernel = function->kernel;
+    queued->grid = grid;
+    queued->block = block;
+    memcpy(queued->argument, argument, size);
+    return queue_submit(stream, &queued->work);
+}

@@ -1,0 +1,233 @@
+/* Virtual memory management: reservations, physical memory, and mappings of one into the other. */
+#include "test/emulator/memory.h"
+
+#define GRANULE (2 * MIB)
+
+typedef struct physical {
+    CUmemGenericAllocationHandle handle;
+    CUmemAllocationProp properties;
+    storage_t storage;
+    unsigned handles, mappings;
+    struct physical *next;
+} physical_t;
+
+size_t physical_bytes;
+static physical_t *physicals;
+static CUmemGenericAllocationHandle last_handle;
+
+static physical_t *find_physical(CUmemGenericAllocationHandle handle)
+{
+    physical_t *physical = physicals;
+    while (physical && (physical->handle != handle || 0 == physical->handles)) {
+        physical = physical->next;
+    }
+    return physical;
+}
+
+static void free_if_unused(physical_t *physical)
+{
+    if (physical->handles || physical->mappings) {
+        return;
+    }
+    physical_t **link = &physicals;
+    while (*link != physical) {
+        link = &(*link)->next;
+    }
+    *link = physical->next;
+    physical_bytes -= physical->storage.size;
+    storage_free(&physical->storage);
+    free(physical);
+}
+
+static CUresult check_properties(const CUmemAllocationProp *properties)
+{
+    if (!properties || CU_MEM_ALLOCATION_TYPE_PINNED != properties->type) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (CU_MEM_LOCATION_TYPE_DEVICE != properties->location.type ||
+        properties->requestedHandleTypes) {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    return device_exists(properties->location.id) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CALL(cuMemGetAllocationGranularity, AFTER_INIT, (size_t *, granularity),
+     (const CUmemAllocationProp *, properties), (CUmemAllocationGranularity_flags, option))
+{
+    (void) option;
+    const CUresult result = check_properties(properties);
+    return result ? result : ANSWER(granularity, GRANULE);
+}
+
+CALL(cuMemCreate, AFTER_INIT, (CUmemGenericAllocationHandle *, handle), (size_t, size),
+     (const CUmemAllocationProp *, properties), (unsigned long long, flags))
+{
+    storage_t storage;
+    const CUresult result = check_properties(properties);
+    if (result || !handle || !size || size % GRANULE || flags) {
+        return result ? result : CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!storage_allocate(properties->location.id, size, &storage)) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    physical_t *physical = new_record(sizeof(*physical));
+    *physical = (physical_t){++last_handle, *properties, storage, .handles = 1, .next = physicals};
+    physicals = physical;
+    physical_bytes += size;
+    return ANSWER(handle, physical->handle);
+}
+
+CALL(cuMemRelease, AFTER_INIT, (CUmemGenericAllocationHandle, handle))
+{
+    physical_t *physical = find_physical(handle);
+    if (!physical) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    physical->handles--;
+    free_if_unused(physical);
+    return CUDA_SUCCESS;
+}
+
+CALL(cuMemRetainAllocationHandle, AFTER_INIT, (CUmemGenericAllocationHandle *, handle),
+     (void *, pointer))
+{
+    const region_t *region = region_at((CUdeviceptr) pointer);
+    if (!handle || !region || !region->physical) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    region->physical->handles++;
+    return ANSWER(handle, region->physical->handle);
+}
+
+CALL(cuMemGetAllocationPropertiesFromHandle, AFTER_INIT, (CUmemAllocationProp *, properties),
+     (CUmemGenericAllocationHandle, handle))
+{
+    const physical_t *physical = find_physical(handle);
+    return physical ? ANSWER(properties, physical->properties) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CALL(cuMemAddressReserve, AFTER_INIT, (CUdeviceptr *, address), (size_t, size), (size_t, alignment),
+     (CUdeviceptr, hint), (unsigned long long, flags))
+{
+    if (!address || !size || size % GRANULE || (alignment & (alignment - 1)) || hint % GRANULE ||
+        flags) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    region_t model = {.kind = REGION_RESERVATION, .base = hint, .size = size};
+    alignment = alignment > GRANULE ? alignment : GRANULE;
+    if (size > ARENA_SIZE || !arena_holds(hint) || !arena_holds(hint + size - 1) ||
+        hint % alignment || regions_overlap(hint, size)) {
+        model.base = arena_find_room(size, alignment);
+    }
+    return model.base ? ANSWER(address, region_create(&model)->base) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CALL(cuMemAddressFree, AFTER_INIT, (CUdeviceptr, address), (size_t, size))
+{
+    region_t *reservation = reservation_at(address);
+    if (!reservation || reservation->base != address || reservation->size != size ||
+        mappings_overlap(address, size)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    region_destroy(reservation);
+    return CUDA_SUCCESS;
+}
+
+static void release_mapping(region_t *region)
+{
+    region->physical->mappings--;
+    free_if_unused(region->physical);
+}
+
+CALL(cuMemMap, AFTER_INIT, (CUdeviceptr, address), (size_t, size), (size_t, offset),
+     (CUmemGenericAllocationHandle, handle), (unsigned long long, flags))
+{
+    const region_t *reservation = reservation_at(address);
+    physical_t *physical = find_physical(handle);
+    if (!reservation || !physical || flags || !size || (address | size) % GRANULE ||
+        size > reservation->base + reservation->size - address || mappings_overlap(address, size)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (offset || size != physical->storage.size) {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    physical->mappings++;
+    region_create(&(region_t){.kind = REGION_MAPPING,
+                              .base = address,
+                              .size = size,
+                              .device = physical->properties.location.id,
+                              .bytes = physical->storage.bytes,
+                              .storage = physical->storage,
+                              .release = release_mapping,
+                              .physical = physical});
+    return CUDA_SUCCESS;
+}
+
+static bool is_whole_mappings(CUdeviceptr address, size_t size)
+{
+    CUdeviceptr at = address;
+    while (at - address < size) {
+        const region_t *region = region_at(at);
+        if (!region || !region->physical || region->base != at) {
+            return false;
+        }
+        at += region->size;
+    }
+    return size && at - address == size;
+}
+
+CALL(cuMemUnmap, AFTER_INIT, (CUdeviceptr, address), (size_t, size))
+{
+    if (!is_whole_mappings(address, size)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    for (CUdeviceptr at = address; at < address + size;) {
+        region_t *region = region_at(at);
+        at += region->size;
+        region_destroy(region);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_access(region_t *region, const CUmemAccessDesc *access)
+{
+    const CUdevice device = access->location.id;
+    if (CU_MEM_LOCATION_TYPE_DEVICE != access->location.type || !device_exists(device) ||
+        (device != region->device && !device_can_reach(device, region->device))) {
+        return CUDA_ERROR_INVALID_DEVICE;
+    }
+    const uint32_t bit = 1U << device;
+    region->readers = (region->readers & ~bit) | (access->flags ? bit : 0);
+    region->writers =
+        (region->writers & ~bit) | (CU_MEM_ACCESS_FLAGS_PROT_READWRITE == access->flags ? bit : 0);
+    return CUDA_SUCCESS;
+}
+
+CALL(cuMemSetAccess, AFTER_INIT, (CUdeviceptr, address), (size_t, size),
+     (const CUmemAccessDesc *, accesses), (size_t, count))
+{
+    if (!is_whole_mappings(address, size) || !accesses || !count) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    CUresult result = CUDA_SUCCESS;
+    for (CUdeviceptr at = address; at < address + size; at += region_at(at)->size) {
+        for (size_t i = 0; i < count && CUDA_SUCCESS == result; i++) {
+            result = set_access(region_at(at), &accesses[i]);
+        }
+    }
+    return result;
+}
+
+CALL(cuMemGetAccess, AFTER_INIT, (unsigned long long *, flags), (const CUmemLocation *, location),
+     (CUdeviceptr, address))
+{
+    const region_t *region = region_at(address);
+    if (!region || !region->physical || !location || !device_exists(location->id)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (region->writers >> location->id & 1) {
+        return ANSWER(flags, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    }
+    return ANSWER(flags, region->readers >> location->id & 1 ? CU_MEM_ACCESS_FLAGS_PROT_READ
+                                                             : CU_MEM_ACCESS_FLAGS_PROT_NONE);
+}
