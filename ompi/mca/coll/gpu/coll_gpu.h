@@ -14,7 +14,4 @@ uint64_t coll_gpu_settings(void);
 
 mca_coll_base_module_t *coll_gpu_comm_query(struct ompi_communicator_t *comm, int *priority);
 
-/** At finalize, while the accelerator and the pml still work. Sessions may start again after it. */
-void coll_gpu_finalize(void);
-
 #endif

@@ -1,0 +1,125 @@
+/*
+ * The functions that Open MPI calls, and the calls to the modules below, both made from one table.
+ * Neighbourhood collectives are absent: Open MPI's only send and receive, which our pml covers.
+ */
+#include "ompi/mca/coll/gpu/module.h"
+
+/* Each list gives the arguments before the communicator as X(type, name, field of coll_call_t). */
+// clang-format off
+#define FROM(X) X(const void *, from, send.buffer)
+#define TO(X) X(void *, to, receive.buffer)
+#define COUNT(X, side) X(coll_count_t, side##_count, side.count)
+#define COUNTS(X, side) X(coll_counts_t, side##_counts, side.counts)
+#define PLACES(X, side) X(coll_displacements_t, side##_displacements, side.displacements)
+#define TYPE(X, side) X(ompi_datatype_t *, side##_type, side.type)
+#define TYPES(X, side) X(ompi_datatype_t *const *, side##_types, side.types)
+#define OP(X) X(ompi_op_t *, op, op)
+#define ROOT(X) X(int, root, root)
+
+#define EQUAL(X, side) COUNT(X, side) TYPE(X, side)
+#define VARYING(X, side) COUNTS(X, side) PLACES(X, side) TYPE(X, side)
+#define GENERAL(X, side) COUNTS(X, side) PLACES(X, side) TYPES(X, side)
+
+#define REDUCTION(X) FROM(X) TO(X) EQUAL(X, receive) OP(X)
+#define REDUCE(X) REDUCTION(X) ROOT(X)
+#define REDUCE_SCATTER(X) FROM(X) TO(X) COUNTS(X, receive) TYPE(X, receive) OP(X)
+#define BCAST(X) TO(X) EQUAL(X, receive) ROOT(X)
+#define MOVE(X) FROM(X) EQUAL(X, send) TO(X) EQUAL(X, receive)
+#define ROOTED_MOVE(X) MOVE(X) ROOT(X)
+#define ALLGATHERV(X) FROM(X) EQUAL(X, send) TO(X) VARYING(X, receive)
+#define GATHERV(X) ALLGATHERV(X) ROOT(X)
+#define SCATTERV(X) FROM(X) VARYING(X, send) TO(X) EQUAL(X, receive) ROOT(X)
+#define ALLTOALLV(X) FROM(X) VARYING(X, send) TO(X) VARYING(X, receive)
+#define ALLTOALLW(X) FROM(X) GENERAL(X, send) TO(X) GENERAL(X, receive)
+
+#define COLLECTIVES(X) \
+    X(reduce,               COLL_REDUCE,               REDUCE,         coll_reduce) \
+    X(allreduce,            COLL_ALLREDUCE,            REDUCTION,      coll_reduce) \
+    X(reduce_scatter,       COLL_REDUCE_SCATTER,       REDUCE_SCATTER, coll_reduce) \
+    X(reduce_scatter_block, COLL_REDUCE_SCATTER_BLOCK, REDUCTION,      coll_reduce) \
+    X(scan,                 COLL_SCAN,                 REDUCTION,      coll_reduce) \
+    X(exscan,               COLL_EXSCAN,               REDUCTION,      coll_reduce) \
+    X(bcast,                COLL_BCAST,                BCAST,          coll_move) \
+    X(gather,               COLL_GATHER,               ROOTED_MOVE,    coll_move) \
+    X(gatherv,              COLL_GATHERV,              GATHERV,        coll_move) \
+    X(scatter,              COLL_SCATTER,              ROOTED_MOVE,    coll_move) \
+    X(scatterv,             COLL_SCATTERV,             SCATTERV,       coll_move) \
+    X(allgather,            COLL_ALLGATHER,            MOVE,           coll_move) \
+    X(allgatherv,           COLL_ALLGATHERV,           ALLGATHERV,     coll_move) \
+    X(alltoall,             COLL_ALLTOALL,             MOVE,           coll_move) \
+    X(alltoallv,            COLL_ALLTOALLV,            ALLTOALLV,      coll_move) \
+    X(alltoallw,            COLL_ALLTOALLW,            ALLTOALLW,      coll_move)
+
+/* The arguments after the communicator. */
+#define COLL_BLOCKING_TAIL(X)
+#define COLL_NONBLOCKING_TAIL(X) X(ompi_request_t **, request, request)
+#define COLL_PERSISTENT_TAIL(X) X(struct ompi_info_t *, info, info) COLL_NONBLOCKING_TAIL(X)
+
+#define IN_EACH_FORM(X, name, ...) \
+    X(name, COLL_BLOCKING, __VA_ARGS__) \
+    X(i##name, COLL_NONBLOCKING, __VA_ARGS__) \
+    X(name##_init, COLL_PERSISTENT, __VA_ARGS__)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types and fields.
+#define AS_PARAMETER(type, name, field) type name,
+#define AS_FIELD(type, name, field) call.field = (__typeof__(call.field)) name;
+#define AS_ARGUMENT(type, name, field) call->field,
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define DEFINE_FORM(name, FORM, KIND, ARGUMENTS, serve) \
+    static int enter_##name(ARGUMENTS(AS_PARAMETER) ompi_communicator_t *comm, \
+                            FORM##_TAIL(AS_PARAMETER) mca_coll_base_module_t *base) \
+    { \
+        coll_call_t call = {.kind = KIND, .form = FORM, .comm = comm, \
+                            .module = (coll_module_t *) base}; \
+        ARGUMENTS(AS_FIELD) \
+        FORM##_TAIL(AS_FIELD) \
+        return serve(&call); \
+    } \
+    static int lower_##name(const coll_call_t *call) \
+    { \
+        const mca_coll_base_comm_coll_t *lower = &call->module->lower; \
+        return lower->coll_##name(ARGUMENTS(AS_ARGUMENT) call->comm, \
+                                  FORM##_TAIL(AS_ARGUMENT) lower->coll_##name##_module); \
+    }
+#define DEFINE(...) IN_EACH_FORM(DEFINE_FORM, __VA_ARGS__)
+
+#define LIST_FORM(name, FORM, KIND, ...) [KIND][FORM] = lower_##name,
+#define LIST(...) IN_EACH_FORM(LIST_FORM, __VA_ARGS__)
+
+/* Inter-communicators have no scans. */
+#define INSTALL_FORM(name, ...) \
+    if (NULL != lower->coll_##name) { \
+        COLL_INSTALL(comm, base, name, enter_##name); \
+    }
+#define INSTALL(...) IN_EACH_FORM(INSTALL_FORM, __VA_ARGS__)
+
+#define RESTORE_FORM(name, ...) COLL_RESTORE(comm, base, name, &((coll_module_t *) base)->lower);
+#define RESTORE(...) IN_EACH_FORM(RESTORE_FORM, __VA_ARGS__)
+// clang-format on
+
+COLLECTIVES(DEFINE)
+
+int coll_call_lower(const coll_call_t *call)
+{
+    static int (*const lower[][COLL_PERSISTENT + 1])(const coll_call_t *) = {COLLECTIVES(LIST)};
+    return lower[call->kind][call->form](call);
+}
+
+int coll_module_enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
+{
+    mca_coll_base_comm_coll_t *lower = &((coll_module_t *) base)->lower;
+    *lower = *comm->c_coll;
+    COLLECTIVES(INSTALL)
+    if (NULL != lower->coll_reduce_local) {
+        COLL_INSTALL(comm, base, reduce_local, coll_reduce_local);
+    }
+    return OMPI_SUCCESS;
+}
+
+int coll_module_disable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
+{
+    COLLECTIVES(RESTORE)
+    RESTORE_FORM(reduce_local, )
+    return OMPI_SUCCESS;
+}
