@@ -75,7 +75,8 @@ Set up the environment that this Open MPI needs (its module, or LD_LIBRARY_PATH)
     AS_IF([test -f "$ompi_libdir/libopen_mpi.so"],
         [ompi_libraries=$ompi_libraries,$ompi_libdir/libopen_mpi.so])
 
-    AC_SUBST([MPI_LIBS], ["-Wl,$ompi_libraries,-rpath,$ompi_libdir"])
+    dnl Libtool moves -Wl flags ahead of the archives that need these libraries.
+    AC_SUBST([MPI_LIBS], ["-Wl,--no-as-needed,$ompi_libraries,-rpath,$ompi_libdir"])
     AC_SUBST([PMIX_LIBS], ["-Wl,$pmix_library,-rpath,${pmix_library%/*}"])
     AC_SUBST([HWLOC_LIBS], ["-Wl,$hwloc_library,-rpath,${hwloc_library%/*}"])
     AC_SUBST([OMPI_INTERNAL_LIBS], ["-Wl,$ompi_libdir/libopen-pal.so $PMIX_LIBS"])

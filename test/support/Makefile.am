@@ -3,7 +3,8 @@
 
 TEST_CPPFLAGS = $(MPI_CPPFLAGS) $(CUDA_CPPFLAGS)
 TEST_DEPENDENCIES = test/support/libsupport.la $(CUDA_LIBS)
-TEST_LIBS = $(TEST_DEPENDENCIES) $(MPI_LIBS) -ldl -lpthread
+## Libtool keeps this order, and only MPI_LIBS stops the linker from dropping libcuda as unused.
+TEST_LIBS = $(MPI_LIBS) $(TEST_DEPENDENCIES) -ldl -lpthread
 
 check_LTLIBRARIES += test/support/libsupport.la
 test_support_libsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
