@@ -36,6 +36,28 @@ CUcontext test_current_context(void)
     return context;
 }
 
+CUcontext test_create_context(int index)
+{
+    CUcontext context;
+#if CUDA_VERSION >= 13000
+    CHECK_CUDA(cuCtxCreate(&context, NULL, 0, index % test_gpu_count()));
+#else
+    CHECK_CUDA(cuCtxCreate(&context, 0, index % test_gpu_count()));
+#endif
+    return context;
+}
+
+unsigned test_active_gpus(void)
+{
+    unsigned gpus = 0, flags;
+    for (int gpu = 0; gpu < test_gpu_count(); gpu++) {
+        int active;
+        CHECK_CUDA(cuDevicePrimaryCtxGetState(gpu, &flags, &active));
+        gpus |= (unsigned) active << gpu;
+    }
+    return gpus;
+}
+
 void test_need_gpus(int count)
 {
     if (test_gpu_count() < count) {

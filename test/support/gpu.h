@@ -17,6 +17,12 @@ CUcontext test_use_gpu(int index);
 /** NULL if this thread has none. */
 CUcontext test_current_context(void);
 
+/** Creates a context that is not the primary one on GPU `index`, and makes it current. */
+CUcontext test_create_context(int index);
+
+/** One bit for each GPU whose primary context exists. */
+unsigned test_active_gpus(void);
+
 /** Skips the current case unless there are this many GPUs. */
 void test_need_gpus(int count);
 

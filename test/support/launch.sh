@@ -15,8 +15,14 @@ failures=0
 mpirun_command=(mpirun --bind-to none)
 accelerator_options=(--mca accelerator cuda)
 exit_commands=()
+# Options that make the pools small enough to overflow quickly.
+# shellcheck disable=SC2034
+small_limits=(--mca accelerator_cuda_scratch_limit $((8 << 20))
+    --mca accelerator_cuda_pinned_limit $((4 << 20)))
 
 export OMPI_MCA_mpi_yield_when_idle=1
+# Otherwise mpirun pauses for two seconds whenever it ends a failed job.
+export PRTE_MCA_odls_base_sigkill_timeout=0
 export CUEMU_LEAKS=${CUEMU_LEAKS-1}
 
 finish() {
@@ -89,4 +95,28 @@ launch_failing() {
     run_job "$@" || return
     ((job_status != 0)) || fail "the job succeeded" || return
     grep -Eq -- "$message" "$job_stderr" || fail "not said: $message"
+}
+
+# launch_each RANKS PROGRAM [PATTERN...]: launches each of the program's chosen cases by itself.
+launch_each() {
+    local ranks=$1 program=$2 names name
+    shift 2
+    names=$("$program" --list "$@") || fail "$program does not list its cases" || return
+    for name in $names; do
+        launch "$ranks" "$program" "$name"
+    done
+}
+
+# forge_plugins PARAMETER: copies the plug-ins as if they had been built with another value of
+# accelerator_cuda_PARAMETER, a version. Prints the setting that makes a rank load the copies.
+forge_plugins() {
+    local version plugin
+    version=$(OMPI_MCA_mca_base_component_path=$OMPI_CUDA_PLUGINS \
+        ompi_info --parsable --param accelerator cuda --level 9 |
+        sed -n "s/.*:accelerator_cuda_$1:value:[^0-9]*//p")
+    mkdir -p "$scratch/$1"
+    for plugin in "$OMPI_CUDA_PLUGINS"/*.so; do
+        LC_ALL=C sed "s/${version//./\\.}\x00/9${version:1}\x00/g" "$plugin" >"$scratch/$1/${plugin##*/}"
+    done
+    echo "OMPI_MCA_mca_base_component_path=$scratch/$1:SYSTEM_DEFAULT"
 }

@@ -72,4 +72,6 @@ make_nodes || fail "the two nodes could not be set up" || exit
 write_agent
 # Open MPI names its directories by host and process id, which every run here has alike.
 export TMPDIR=$scratch OMPI_MCA_btl_tcp_if_include=wire
+# The real NCCL cannot run on the emulator.
+! emulated || export OMPI_MCA_coll_gpu_nccl_library=${OMPI_MCA_coll_gpu_nccl_library-none}
 on_nodes 2 2

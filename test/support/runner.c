@@ -2,6 +2,7 @@
 #include "test/support/support.h"
 
 #include <fnmatch.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -107,6 +108,32 @@ void *test_malloc(size_t size)
     void *memory = calloc(size ? size : 1, 1);
     CHECK(NULL != memory);
     return memory;
+}
+
+typedef struct {
+    pthread_t id;
+    int number;
+    void (*body)(int thread);
+} thread_t;
+
+static void *run_thread(void *argument)
+{
+    const thread_t *thread = argument;
+    thread->body(thread->number);
+    return NULL;
+}
+
+void test_in_threads(int count, void (*body)(int thread))
+{
+    thread_t *threads = test_malloc((size_t) count * sizeof(*threads));
+    for (int i = 0; i < count; i++) {
+        threads[i] = (thread_t){.number = i, .body = body};
+        CHECK_EQUAL(pthread_create(&threads[i].id, NULL, run_thread, &threads[i]), 0);
+    }
+    for (int i = 0; i < count; i++) {
+        CHECK_EQUAL(pthread_join(threads[i].id, NULL), 0);
+    }
+    free(threads);
 }
 
 unsigned long long test_sum(unsigned long long value)
@@ -230,7 +257,7 @@ int test_main(int argc, char **argv, const test_case_t *cases, int thread_level)
     return EXIT_SUCCESS;
 }
 
-static int number_from_environment(const char *name, int otherwise)
+int test_setting(const char *name, int otherwise)
 {
     const char *text = getenv(name);
     return text ? (int) strtol(text, NULL, 10) : otherwise;
@@ -240,8 +267,8 @@ int test_main_bare(int argc, char **argv, const test_case_t *cases)
 {
     (void) argc;
     list_cases_if_asked(argv, cases);
-    test_rank = number_from_environment("OMPI_COMM_WORLD_RANK", 0);
-    test_ranks = number_from_environment("OMPI_COMM_WORLD_SIZE", 1);
+    test_rank = test_setting("OMPI_COMM_WORLD_RANK", 0);
+    test_ranks = test_setting("OMPI_COMM_WORLD_SIZE", 1);
     run_cases(argv, cases, true);
     return EXIT_SUCCESS;
 }

@@ -56,6 +56,12 @@ const char *test_case_name(void);
 /** Zeroed host memory, never NULL, for free(). */
 void *test_malloc(size_t size);
 
+/** Runs `body` in `count` new threads at once, numbered from 0, and waits for them. */
+void test_in_threads(int count, void (*body)(int thread));
+
+/** The number in the environment variable `name`, if it is set. */
+int test_setting(const char *name, int otherwise);
+
 /** The sum of `value` over MPI_COMM_WORLD. */
 unsigned long long test_sum(unsigned long long value);
 

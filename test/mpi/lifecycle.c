@@ -1,0 +1,271 @@
+/* When and how a program chooses, changes and resets its GPU. Two ranks, one case a job. */
+#include "test/mpi/cost.h"
+#include "test/mpi/ring.h"
+
+#include <mpi-ext.h>
+
+static unsigned long long failures_before_gpu;
+
+static void choose_gpu(void)
+{
+    test_use_gpu(test_rank);
+    failures_before_gpu = test_driver_failures();
+}
+
+static void start_on_a_gpu(void)
+{
+    choose_gpu();
+    MPI_Init(NULL, NULL);
+    ring_try_each_path(1);
+}
+
+static void finalize(void)
+{
+    CUcontext context = test_current_context();
+    test_variables_close();
+    MPI_Finalize();
+    CHECK(test_current_context() == context);
+    CHECK_EQUAL(test_driver_failures(), failures_before_gpu);
+}
+
+static void check_full_speed(void)
+{
+    ring_try_each_path(0);
+    ring_try_each_path(1);
+    CHECK_AT_MOST(cost_of_message(TEST_DEVICE, TEST_DEVICE, 8, 1).calls, 14);
+    const cost_t large = cost_of_message(TEST_DEVICE, TEST_DEVICE, MIB, 1);
+    CHECK_EQUAL(large.direct, MIB);
+    CHECK_AT_MOST(large.calls, 20);
+    CHECK_EQUAL(cost_of_message(TEST_POOL, TEST_DEVICE, MIB, 1).scratch, MIB);
+}
+
+static void use_host_memory(void)
+{
+    const int count = 100000;
+    int *numbers = test_malloc(count * sizeof(int));
+    for (int distance = 0; distance < 2; distance++) {
+        ring_try(TEST_HOST, TEST_HOST, 8, distance);
+        ring_try(TEST_HOST, TEST_HOST, MIB, distance);
+    }
+    numbers[count - 1] = 1;
+    MPI_Allreduce(MPI_IN_PLACE, numbers, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    CHECK_EQUAL(numbers[count - 1], test_ranks);
+    free(numbers);
+}
+
+static void host_only_job_leaves_the_driver_uninitialised(void)
+{
+    CUcontext context;
+    MPI_Init(NULL, NULL);
+    CHECK_EQUAL(MPIX_Query_cuda_support(), 1);
+    use_host_memory();
+    MPI_Finalize();
+    CHECK_EQUAL(cuCtxGetCurrent(&context), CUDA_ERROR_NOT_INITIALIZED);
+}
+
+static void host_only_job_creates_no_context(void)
+{
+    CHECK_CUDA(cuInit(0));
+    MPI_Init(NULL, NULL);
+    use_host_memory();
+    CHECK_EQUAL(test_active_gpus(), 0);
+    CHECK_EQUAL(test_live("contexts"), 0);
+    finalize();
+}
+
+static void nothing_is_held_before_the_first_device_buffer(void)
+{
+    static const char *const kinds[] = {"device_bytes", "pinned_bytes", "streams", "events",
+                                        "modules"};
+    choose_gpu();
+    MPI_Init(NULL, NULL);
+    use_host_memory();
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        test_describe("%s", kinds[i]);
+        CHECK_EQUAL(test_live(kinds[i]), 0);
+    }
+    CHECK_EQUAL(test_counter("pinned_bytes") + test_counter("scratch_bytes"), 0);
+    finalize();
+}
+
+static void gpu_chosen_before_init_runs_at_full_speed(void)
+{
+    start_on_a_gpu();
+    check_full_speed();
+    CHECK_EQUAL(test_active_gpus(), 1U << test_rank % test_gpu_count());
+    finalize();
+}
+
+static void gpu_chosen_after_host_traffic_runs_at_full_speed(void)
+{
+    MPI_Init(NULL, NULL);
+    use_host_memory();
+    choose_gpu();
+    check_full_speed();
+    CHECK_EQUAL(test_active_gpus(), 1U << test_rank % test_gpu_count());
+    finalize();
+}
+
+static void gpu_changed_later_runs_at_full_speed(void)
+{
+    start_on_a_gpu();
+    for (int change = 0; change < 3; change++) {
+        /* The ranks first share a GPU, then swap, then share the other. */
+        test_use_gpu(1 == change ? test_rank + 1 : change / 2);
+        check_full_speed();
+    }
+    finalize();
+}
+
+static void buffers_work_whichever_context_is_current(void)
+{
+    start_on_a_gpu();
+    CUcontext callers[] = {test_use_gpu(test_rank + 1), NULL};
+    for (size_t i = 0; i < COUNT_OF(callers) * TEST_MEMORY_KINDS; i++) {
+        for (size_t size = 8; size <= 512 * KIB; size *= 256) {
+            test_use_gpu(test_rank);
+            ring_t ring = ring_open(i / COUNT_OF(callers), TEST_DEVICE, size, 1);
+            CHECK_CUDA(cuCtxSetCurrent(callers[i % COUNT_OF(callers)]));
+            ring_pass(&ring);
+            CHECK(test_current_context() == callers[i % COUNT_OF(callers)]);
+            ring_check(&ring, size);
+            ring_close(&ring);
+        }
+    }
+    finalize();
+}
+
+static void reset_gpu(void)
+{
+    CHECK_CUDA(cuDevicePrimaryCtxReset(test_rank % test_gpu_count()));
+}
+
+static void reset_mid_run_returns_to_full_speed(void)
+{
+    start_on_a_gpu();
+    /* First each rank alone, so that its peer keeps what it knew of it; then both. */
+    for (int resetter = 0; resetter <= test_ranks; resetter++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        if (resetter == test_rank || resetter == test_ranks) {
+            reset_gpu();
+        }
+        use_host_memory();
+        test_use_gpu(test_rank);
+        check_full_speed();
+    }
+    finalize();
+}
+
+static void many_resets_leave_the_pools_usable(void)
+{
+    start_on_a_gpu();
+    for (int life = 0; life < (test_emulated() ? 40 : 3); life++) {
+        reset_gpu();
+        test_use_gpu(test_rank);
+        ring_try_each_path(1);
+    }
+    check_full_speed();
+    if (test_emulated()) {
+        CHECK_EQUAL(test_counter("scratch_bytes"), test_live("device_bytes"));
+        CHECK_EQUAL(test_counter("pinned_bytes"), test_live("pinned_bytes"));
+    }
+    finalize();
+}
+
+static void reset_before_finalize_is_quiet_and_revives_nothing(void)
+{
+    start_on_a_gpu();
+    reset_gpu();
+    finalize();
+    CHECK_EQUAL(test_active_gpus(), 0);
+}
+
+static void programs_last_release_ends_its_context(void)
+{
+    start_on_a_gpu();
+    CHECK_CUDA(cuCtxSetCurrent(NULL));
+    CHECK_CUDA(cuDevicePrimaryCtxRelease(test_rank % test_gpu_count()));
+    CHECK_EQUAL(test_active_gpus(), 0);
+    use_host_memory();
+    finalize();
+}
+
+static void programs_own_context_runs_at_full_speed(void)
+{
+    CHECK_CUDA(cuInit(0));
+    MPI_Init(NULL, NULL);
+    for (int life = 0; life < 2; life++) {
+        CUcontext context = test_create_context(test_rank);
+        check_full_speed();
+        CHECK_EQUAL(test_active_gpus(), 0);
+        CHECK_CUDA(cuCtxDestroy(context));
+    }
+    /* Only a failing call can tell that a context has been destroyed. */
+    test_variables_close();
+    MPI_Finalize();
+}
+
+static MPI_Session open_session(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "lifecycle", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL,
+                               &ring_communicator);
+    MPI_Group_free(&group);
+    return session;
+}
+
+static void use_and_close_session(MPI_Session session)
+{
+    const unsigned long long opens = test_driver_calls_to("cuIpcOpenMemHandle");
+    ring_try_each_path(0);
+    ring_try_each_path(1);
+    CHECK(!test_emulated() || test_driver_calls_to("cuIpcOpenMemHandle") > opens);
+    MPI_Barrier(ring_communicator);
+    MPI_Comm_free(&ring_communicator);
+    MPI_Session_finalize(&session);
+}
+
+static void sessions_one_after_another_each_take_the_direct_path(void)
+{
+    choose_gpu();
+    for (int life = 0; life < 3; life++) {
+        use_and_close_session(open_session());
+        CHECK_EQUAL(test_live("device_bytes") + test_live("pinned_bytes") + test_live("mappings"),
+                    0);
+    }
+    CHECK_EQUAL(test_driver_failures(), failures_before_gpu);
+}
+
+static void world_goes_on_after_a_session_ends(void)
+{
+    start_on_a_gpu();
+    use_and_close_session(open_session());
+    ring_communicator = MPI_COMM_WORLD;
+    check_full_speed();
+    finalize();
+}
+
+int main(int argc, char **argv)
+{
+    static const test_case_t cases[] = {
+        TEST_CASE(host_only_job_leaves_the_driver_uninitialised),
+        TEST_CASE(host_only_job_creates_no_context),
+        TEST_CASE(nothing_is_held_before_the_first_device_buffer),
+        TEST_CASE(gpu_chosen_before_init_runs_at_full_speed),
+        TEST_CASE(gpu_chosen_after_host_traffic_runs_at_full_speed),
+        TEST_CASE(gpu_changed_later_runs_at_full_speed),
+        TEST_CASE(buffers_work_whichever_context_is_current),
+        TEST_CASE(reset_mid_run_returns_to_full_speed),
+        TEST_CASE(many_resets_leave_the_pools_usable),
+        TEST_CASE(reset_before_finalize_is_quiet_and_revives_nothing),
+        TEST_CASE(programs_last_release_ends_its_context),
+        TEST_CASE(programs_own_context_runs_at_full_speed),
+        TEST_CASE(sessions_one_after_another_each_take_the_direct_path),
+        TEST_CASE(world_goes_on_after_a_session_ends),
+        {0},
+    };
+    return test_main_bare(argc, argv, cases);
+}

@@ -1,0 +1,39 @@
+# shellcheck shell=bash source=test/support/nodes.sh
+# Jobs whose ranks are not all alike, or do not all last, give right data or a clear error.
+. "$OMPI_CUDA_SOURCE/test/support/nodes.sh"
+
+work=(test/mpi/jobs 'every_pair_*' 'large_collectives_*')
+no_plugins=(OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT TEST_HOST_ONLY=1)
+
+# with_odd_rank VARIABLE=VALUE...: rank 1 of 4 has these settings. The job may explain itself once.
+with_odd_rank() {
+    run_job 1 "${work[@]}" : -n 1 env "$@" "${work[@]}" : -n 2 "${work[@]}" && job_succeeded || return
+    ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained"
+}
+
+with_odd_rank "${no_plugins[@]}" OMPI_MCA_accelerator=null
+with_odd_rank OMPI_MCA_accelerator=null TEST_HOST_ONLY=1
+with_odd_rank "$(forge_plugins built_for)" TEST_HOST_ONLY=1
+with_odd_rank "$(forge_plugins version)"
+with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
+with_odd_rank OMPI_MCA_coll_gpu_direct=0
+with_odd_rank OMPI_MCA_accelerator_cuda_default_stream_order=0
+if [[ $OMPI_CUDA_LANE != cuda-build ]]; then
+    launch_failing 'accelerator' 1 "${work[@]}" : -n 1 env "${no_plugins[@]}" "${work[@]}"
+fi
+
+if (($(gpu_count) >= 2)); then
+    # shellcheck disable=SC2016 # For each rank's shell.
+    run_job 4 bash -c 'CUDA_VISIBLE_DEVICES=$((OMPI_COMM_WORLD_RANK % 2)) exec "$@"' - \
+        "${work[@]}" --driver-may-fail && job_succeeded
+fi
+
+for placement in '4 0' '3 1' '2 2'; do
+    # shellcheck disable=SC2086 # Two numbers.
+    on_nodes $placement
+    launch 2 test/mpi/jobs 'spawned_*'
+done
+
+TEST_TIMEOUT=60 launch_failing 'killing rank 1' 4 test/mpi/jobs 'rank_1_is_killed_*'
+left=$(shared_memory_files)
+[[ -z $left ]] || fail "files are left in /dev/shm: $left"

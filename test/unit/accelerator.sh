@@ -1,0 +1,20 @@
+# shellcheck shell=bash source=test/support/launch.sh
+# Every entry of the selected accelerator.
+. "$OMPI_CUDA_SOURCE/test/support/launch.sh"
+
+launch 1 test/unit/queries
+launch 1 test/unit/objects
+launch_each 1 test/unit/contexts '^when_*'
+launch_saying '^ompi-cuda: .*layout' 1 test/unit/contexts 'when_a_layout_*'
+
+CUEMU_MEMORY=$((64 << 20)) launch 1 "${small_limits[@]}" test/unit/copies
+launch 1 --mca accelerator_cuda_host_shortcut 0 test/unit/queries '*address*' '*memory_kind_is_told*'
+if emulated; then
+    CUEMU_PEER_ACCESS=0 launch 1 test/unit/queries 'peer_access*'
+    CUEMU_PEER_ACCESS=0 launch 1 test/unit/copies '*between_gpus*'
+fi
+
+if [[ $(ompi_info --version) == *v6.* ]]; then
+    launch 2 test/unit/handles
+    launch 1 --mca accelerator_cuda_default_stream_order 0 test/unit/objects
+fi
