@@ -2,3 +2,4 @@
 coll_gpu_sources =
 coll_gpu_libs =
 include ompi/mca/coll/gpu/Makefile.am
+include ompi/mca/coll/gpu/nccl/Makefile.am

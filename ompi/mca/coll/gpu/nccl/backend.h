@@ -12,12 +12,11 @@
 /** From the component's register function: coll_gpu_{rules,nccl_*,sharp_max_ppn}. */
 int coll_gpu_backend_register(const mca_base_component_t *component);
 
-/**
- * From the component's open function, which runs before the modex: loads the rules and publishes
- * their hash. Bad rules end the job with a message. A process that does not call this counts, for
- * its peers, as one with other rules.
- */
-int coll_gpu_backend_open(void);
+/** Loads the rules, once the accelerator is attached. Bad rules end the job with a message. */
+void coll_gpu_backend_open(void);
+
+/** After the open. Part of coll_gpu_settings(): ranks follow their rules only if it is equal. */
+uint64_t coll_gpu_backend_settings(void);
 
 /** From the component's close function. Harmless without an open. */
 void coll_gpu_backend_close(void);

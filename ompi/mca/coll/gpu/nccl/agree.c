@@ -1,0 +1,89 @@
+/* Brings all ranks of a communicator to one verdict on a step that each takes alone. */
+#include "ompi/mca/coll/gpu/nccl/agree.h"
+
+#include "ompi/gpu/gpu.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/mca/coll/gpu/nccl/parameters.h"
+#include "ompi/request/request.h"
+#include "opal/runtime/opal_progress.h"
+
+#include <time.h>
+
+/* How long a rank that is still pending goes without asking whether another has failed. */
+#define ROUND_SECONDS 0.1
+
+typedef struct {
+    int (*poll)(void *subject);
+    void *subject;
+    int state;
+    double failed_at;
+} step_t;
+
+double nccl_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double) now.tv_sec + 1e-9 * (double) now.tv_nsec;
+}
+
+void nccl_check_exchange(int rc)
+{
+    if (OMPI_SUCCESS != rc) {
+        cuda->fatal("cannot reach the other ranks to agree on using NCCL (error %d)", rc);
+    }
+}
+
+nccl_verdict_t nccl_agree(ompi_communicator_t *comm, int state)
+{
+    const nccl_verdict_t own = {state, ompi_comm_rank(comm)};
+    nccl_verdict_t verdict;
+    nccl_check_exchange(comm->c_coll->coll_allreduce(&own, &verdict, 1, MPI_2INT, MPI_MAXLOC, comm,
+                                                     comm->c_coll->coll_allreduce_module));
+    return verdict;
+}
+
+static void advance(step_t *step)
+{
+    if (STEP_PENDING == step->state) {
+        step->state = step->poll(step->subject);
+        step->failed_at = step->state >= STEP_FAILED ? nccl_seconds() : 0;
+    }
+    opal_progress();
+}
+
+/* Non-blocking, so that NCCL's errors are still seen while a lost peer holds the round up. */
+static nccl_verdict_t compare_states(ompi_communicator_t *comm, step_t *step)
+{
+    const nccl_verdict_t own = {step->state, ompi_comm_rank(comm)};
+    nccl_verdict_t verdict;
+    ompi_request_t *request;
+    nccl_check_exchange(comm->c_coll->coll_iallreduce(&own, &verdict, 1, MPI_2INT, MPI_MAXLOC, comm,
+                                                      &request,
+                                                      comm->c_coll->coll_iallreduce_module));
+    while (!REQUEST_COMPLETE(request)) {
+        advance(step);
+        if (step->state >= STEP_FAILED &&
+            nccl_seconds() - step->failed_at > nccl_parameters.timeout) {
+            cuda->fatal("NCCL failed, and some rank has not answered for %d s "
+                        "(coll_gpu_nccl_timeout). It is taken to be lost, which ends the job.",
+                        nccl_parameters.timeout);
+        }
+    }
+    nccl_check_exchange(ompi_request_wait(&request, MPI_STATUS_IGNORE));
+    return verdict;
+}
+
+nccl_verdict_t nccl_agree_when_settled(ompi_communicator_t *comm, int (*poll)(void *subject),
+                                       void *subject)
+{
+    step_t step = {.poll = poll, .subject = subject, .state = STEP_PENDING};
+    nccl_verdict_t verdict;
+    do {
+        const double round_end = nccl_seconds() + ROUND_SECONDS;
+        while (STEP_PENDING == step.state && nccl_seconds() < round_end) {
+            advance(&step);
+        }
+        verdict = compare_states(comm, &step);
+    } while (STEP_PENDING == verdict.state);
+    return verdict;
+}
