@@ -8,8 +8,9 @@ test_mpi_libmessages_la_SOURCES = test/mpi/cost.c test/mpi/cost.h test/mpi/ring.
 test_mpi_libmessages_la_CPPFLAGS = $(TEST_CPPFLAGS)
 
 check_PROGRAMS += test/mpi/host_only
+test_mpi_host_only_SOURCES = test/mpi/host_only.c test/mpi/other_ompi.c
 test_mpi_host_only_CPPFLAGS = $(MPI_CPPFLAGS)
-test_mpi_host_only_LDADD = $(MPI_LIBS)
+test_mpi_host_only_LDADD = $(MPI_LIBS) -ldl
 
 check_PROGRAMS += test/mpi/faults
 test_mpi_faults_CPPFLAGS = $(TEST_CPPFLAGS)
@@ -17,6 +18,7 @@ test_mpi_faults_LDADD = $(MESSAGES_LIBS)
 test_mpi_faults_DEPENDENCIES = $(MESSAGES_PREREQUISITES)
 
 check_PROGRAMS += test/mpi/jobs
+test_mpi_jobs_SOURCES = test/mpi/jobs.c test/mpi/other_ompi.c
 test_mpi_jobs_CPPFLAGS = $(TEST_CPPFLAGS)
 test_mpi_jobs_LDADD = $(MESSAGES_LIBS)
 test_mpi_jobs_DEPENDENCIES = $(MESSAGES_PREREQUISITES)

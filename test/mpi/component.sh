@@ -36,10 +36,9 @@ accelerator_options=()
 launch 2 test/mpi/host_only && printed 'cuda support 1'
 launch 2 --mca accelerator null test/mpi/host_only && printed 'cuda support 0'
 
-foreign=$(forge_plugins built_for)
 for choice in cuda ''; do
     accelerator_options=(${choice:+--mca accelerator "$choice"})
-    launch_saying '^ompi-cuda: .*built for Open MPI 9\.0' 2 env "$foreign" test/mpi/host_only &&
+    TEST_OMPI_VERSION=5.0.99 launch_saying '^ompi-cuda: .*built for .* 5\.0\.99' 2 test/mpi/host_only &&
         printed 'cuda support 0'
 done
 

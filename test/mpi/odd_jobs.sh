@@ -7,14 +7,26 @@ no_plugins=(OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT TEST_HOST_ONLY=1)
 
 # with_odd_rank VARIABLE=VALUE...: rank 1 of 4 has these settings. The job may explain itself once.
 with_odd_rank() {
-    run_job 1 "${work[@]}" : -n 1 env "$@" "${work[@]}" : -n 2 "${work[@]}" && job_succeeded || return
-    ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained"
+    launch_explaining 1 "${work[@]}" : -n 1 env "$@" "${work[@]}" : -n 2 "${work[@]}"
 }
+
+# Copies the plug-ins into $scratch/other, with another version number in them.
+forge_other_version() {
+    local version plugin
+    version=$(ompi-cuda --version | grep -Eom 1 '[0-9]+(\.[0-9]+)+' | head -n 1)
+    mkdir "$scratch/other"
+    for plugin in "$OMPI_CUDA_PLUGINS"/*.so; do
+        LC_ALL=C sed "s/${version//./\\.}/9${version:1}/g" "$plugin" >"$scratch/other/${plugin##*/}"
+    done
+}
+
+forge_other_version
+OMPI_MCA_accelerator_cuda_report=1 with_odd_rank "OMPI_MCA_mca_base_component_path=$scratch/other:SYSTEM_DEFAULT"
+! grep -q 'rank [01]: bytes_direct' "$job_stderr" || fail "ranks of two versions shared GPU memory"
 
 with_odd_rank "${no_plugins[@]}" OMPI_MCA_accelerator=null
 with_odd_rank OMPI_MCA_accelerator=null TEST_HOST_ONLY=1
-with_odd_rank "$(forge_plugins built_for)" TEST_HOST_ONLY=1
-with_odd_rank "$(forge_plugins version)"
+with_odd_rank TEST_OMPI_VERSION=5.0.99 TEST_HOST_ONLY=1
 with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
 with_odd_rank OMPI_MCA_coll_gpu_direct=0
 with_odd_rank OMPI_MCA_accelerator_cuda_default_stream_order=0
@@ -24,8 +36,8 @@ fi
 
 if (($(gpu_count) >= 2)); then
     # shellcheck disable=SC2016 # For each rank's shell.
-    run_job 4 bash -c 'CUDA_VISIBLE_DEVICES=$((OMPI_COMM_WORLD_RANK % 2)) exec "$@"' - \
-        "${work[@]}" --driver-may-fail && job_succeeded
+    launch_explaining 4 bash -c 'CUDA_VISIBLE_DEVICES=$((OMPI_COMM_WORLD_RANK % 2)) exec "$@"' - \
+        "${work[@]}" --driver-may-fail
 fi
 
 for placement in '4 0' '3 1' '2 2'; do

@@ -13,11 +13,11 @@ reported() {
 }
 
 report=(--mca accelerator_cuda_report 1)
-run_job 2 "${report[@]}" test/mpi/paths 'large_device_message_is_direct_*' && job_succeeded
+launch_explaining 2 "${report[@]}" test/mpi/paths 'large_device_message_is_direct_*'
 reported 1 bytes_direct $((6 * 16 << 20))
 ! grep -E 'bytes_staged|fallback_| 0$' "$job_stderr" || fail "reported what did not happen"
 
-run_job 2 "${report[@]}" --mca coll_gpu_direct 0 test/mpi/paths 'when_switched_off_*' && job_succeeded
+launch_explaining 2 "${report[@]}" --mca coll_gpu_direct 0 test/mpi/paths 'when_switched_off_*'
 reported 0 bytes_staged $((2 * 6 << 20))
 reported '[01]' fallback_switched_off '[1-9][0-9]*'
 

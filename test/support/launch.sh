@@ -78,13 +78,18 @@ launch() {
     [[ ! -s $job_stderr ]] || fail "the job wrote on standard error"
 }
 
+# launch_explaining JOB...: the job succeeds and leaks nothing, whatever else it says.
+launch_explaining() {
+    run_job "$@" && job_succeeded || return
+    ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained"
+}
+
 # launch_saying REGEX JOB...: the job succeeds, leaks nothing, and exactly one line of its standard
 # error matches.
 launch_saying() {
     local message=$1
     shift
-    run_job "$@" && job_succeeded || return
-    ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained" || return
+    launch_explaining "$@" || return
     (($(grep -Ec -- "$message" "$job_stderr") == 1)) || fail "not said exactly once: $message"
 }
 
@@ -105,18 +110,4 @@ launch_each() {
     for name in $names; do
         launch "$ranks" "$program" "$name"
     done
-}
-
-# forge_plugins PARAMETER: copies the plug-ins as if they had been built with another value of
-# accelerator_cuda_PARAMETER, a version. Prints the setting that makes a rank load the copies.
-forge_plugins() {
-    local version plugin
-    version=$(OMPI_MCA_mca_base_component_path=$OMPI_CUDA_PLUGINS \
-        ompi_info --parsable --param accelerator cuda --level 9 |
-        sed -n "s/.*:accelerator_cuda_$1:value:[^0-9]*//p")
-    mkdir -p "$scratch/$1"
-    for plugin in "$OMPI_CUDA_PLUGINS"/*.so; do
-        LC_ALL=C sed "s/${version//./\\.}\x00/9${version:1}\x00/g" "$plugin" >"$scratch/$1/${plugin##*/}"
-    done
-    echo "OMPI_MCA_mca_base_component_path=$scratch/$1:SYSTEM_DEFAULT"
 }
