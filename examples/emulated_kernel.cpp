@@ -1,0 +1,2 @@
+/* The Jacobi kernel, compiled for the driver emulator. */
+#include "jacobi_kernel.cu" // NOLINT(bugprone-suspicious-include)
