@@ -1,0 +1,156 @@
+"""Measures the plug-ins beside the baselines, and gives the verdict on every target."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import sys
+import time
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+import targets
+from groups import GROUPS, Series
+from jobs import SETUPS, JobFailed, Launcher, first_words
+from results import Point, Results, aligned, tables, write_csv
+from rulefile import rule_file
+
+
+def positive(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def new_file(text: str) -> Path:
+    """Refuses a bad path now rather than after the measurements."""
+    path = Path(text)
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write a file at {text}")
+    return path
+
+
+def names(text: str) -> list[str]:
+    return text.replace(",", " ").lower().split()
+
+
+def parse_arguments() -> argparse.Namespace:
+    groups = aligned([["  " + name, group.about] for name, group in GROUPS.items()], 2)
+    setups = aligned([["  " + name, setup.about] for name, setup in SETUPS.items()], 2)
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description=__doc__,
+        epilog=f"groups:\n{groups}\n\nset-ups:\n{setups}\n\n"
+        "The exit status is 1 if a run of ours failed. A missed target does not change it.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("groups", nargs="*", metavar="GROUP", help="what to measure (default: nearly all)")
+    add("--setups", type=names, default=list(SETUPS), metavar="A,B", help="default: all")
+    add("--rounds", type=positive, default=9, metavar="N", help="alternating runs (default: 9)")
+    add("--max-ranks", type=positive, default=32, metavar="N", help="leave out larger jobs")
+    add("--max-bytes", type=positive, default=math.inf, metavar="N", help="and larger messages")
+    add("--time-limit", type=positive, metavar="SECONDS", help="then report what there is")
+    add("--csv", type=new_file, default="bench.csv", metavar="FILE", help="default: bench.csv")
+    add("--write-rules", type=new_file, metavar="FILE", help="measure the back ends, write rules")
+    add("--stock", type=Path, metavar="PREFIX", help="an Open MPI with its own CUDA support")
+    arguments = parser.parse_intermixed_args()
+
+    arguments.groups = names(" ".join(arguments.groups))
+    if arguments.write_rules:
+        arguments.groups.append("back-ends")
+    for kind, chosen, known in (
+        ("group", arguments.groups, GROUPS),
+        ("set-up", arguments.setups, SETUPS),
+    ):
+        for name in set(chosen) - set(known):
+            parser.error(f"there is no {kind} {name}; choose from {', '.join(known)}")
+    return arguments
+
+
+def usable_setups(launcher: Launcher, chosen: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """Returns the set-ups that can start a job, and the machine as they see it."""
+    usable, machine = [], {}
+    for name in (name for name in SETUPS if name in chosen):
+        try:
+            if SETUPS[name].stock and not launcher.stock:
+                raise JobFailed("there is no CUDA build of Open MPI to compare with")
+            machine = launcher.machine(name)
+            usable.append(name)
+            print(f"  {name:7} {SETUPS[name].about}")
+        except JobFailed as errors:
+            if name == "ours":
+                sys.exit(f"bench: a job with the plug-ins does not start:\n{errors}")
+            print(f"  {name:7} left out: {first_words(str(errors))}")
+    if not usable:
+        sys.exit("bench: none of the chosen set-ups can start a job")
+    return usable, machine
+
+
+def describe(machine: dict[str, str]) -> str:
+    if machine["driver"] == "emulator":
+        return "CUDA driver emulator: counts and host-memory times only, no GPU speed."
+    gpus = int(machine["gpus"])
+    sharing = "Ranks share the GPU." if gpus == 1 else f"Past {gpus} ranks, they share GPUs."
+    return f"Real CUDA driver {machine['cuda']}, {gpus} x {machine['card']}. {sharing}"
+
+
+def job_of(point: Point) -> tuple[int, str]:
+    return point.ranks, point.variant
+
+
+def run_series(
+    series: Series, launcher: Launcher, options: argparse.Namespace, gpu: bool, results: Results
+) -> None:
+    fit = (p for p in series.points if p.ranks <= options.max_ranks and p.size <= options.max_bytes)
+    points = sorted(fit, key=job_of)
+    setups = [name for name in series.setups if name in options.setups]
+    for turn in range(min(series.most_rounds, options.rounds)):
+        for job in (list(job) for _, job in groupby(points, job_of)):
+            # No set-up always runs first, or always after the same one.
+            for name in setups[:: -1 if turn % 2 else 1]:
+                # UCX's CUDA support needs NVML, which comes only with a real driver.
+                on_host_only = name == "ucx" and not gpu
+                chosen = [p for p in job if not (on_host_only and p.is_on_device())]
+                launcher.measure(name, chosen, results)
+
+
+def main() -> int:
+    options = parse_arguments()
+    launcher = Launcher(
+        programs=Path(os.environ["OMPI_CUDA_BUILD"], "bench/measure"),
+        stock=options.stock and options.stock.resolve(),
+        deadline=time.monotonic() + (options.time_limit or math.inf),
+    )
+    print("Set-ups:", flush=True)
+    options.setups, machine = usable_setups(launcher, options.setups)
+    launcher.gpus, gpu = int(machine["gpus"]), machine["driver"] == "real"
+    print(describe(machine))
+
+    results = Results()
+    for name in dict.fromkeys(options.groups or [n for n, g in GROUPS.items() if g.usual(gpu)]):
+        print(f"\n== {name}: {GROUPS[name].about}", flush=True)
+        all_series = GROUPS[name].series(gpu)
+        for series in all_series:
+            run_series(series, launcher, options, gpu, results)
+        points = [point for series in all_series for point in series.points]
+        for table in tables(results, options.setups, points):
+            print(f"\n{table}", flush=True)
+        write_csv(results, options.csv, machine["driver"])
+
+    print(f"\n== targets\n\n{targets.report(results, gpu)}\n")
+    for (name, point), reason in results.failures.items():
+        print(f"failed: {name}, {point.label()}, {point.memory}, {point.size} bytes: {reason}")
+    if time.monotonic() > launcher.deadline:
+        print("The time limit cut the run short.")
+    print(f"{describe(machine)} All figures are in {options.csv}.")
+    if options.write_rules:
+        options.write_rules.write_text(rule_file(results, describe(machine), gpu))
+        print(f"The rules are in {options.write_rules}.")
+    return int(any(name == "ours" for name, _ in results.failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
