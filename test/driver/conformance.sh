@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# The driver behaves as the plug-ins expect, be it the emulator or a real one.
+# shellcheck source=test/driver/run_cases.sh
+. "$OMPI_CUDA_SOURCE/test/driver/run_cases.sh"
+
+run_cases '^*thread*'

@@ -1,0 +1,312 @@
+/* Conformance: memory and events shared between two processes. */
+#include "test/driver/driver_test.h"
+
+#define SIZE (2 * MIB)
+
+static test_buffer_t export_pattern(size_t size, uint64_t key)
+{
+    CUipcMemHandle handle;
+    const test_buffer_t buffer = test_buffer_filled(TEST_DEVICE, size, key);
+    CHECK_CUDA(cuIpcGetMemHandle(&handle, ADDRESS(buffer)));
+    tell(&handle, sizeof(handle));
+    return buffer;
+}
+
+static test_buffer_t open_memory(CUipcMemHandle handle, size_t size)
+{
+    CUdeviceptr address;
+    CHECK_CUDA(cuIpcOpenMemHandle(&address, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    return (test_buffer_t){.data = test_pointer(address),
+                           .size = size,
+                           .kind = TEST_DEVICE,
+                           .context = test_current_context()};
+}
+
+static test_buffer_t import_memory(size_t size)
+{
+    CUipcMemHandle handle;
+    hear(&handle, sizeof(handle));
+    return open_memory(handle, size);
+}
+
+static CUevent export_event(void)
+{
+    CUipcEventHandle handle;
+    CUevent event = new_ipc_event();
+    CHECK_CUDA(cuIpcGetEventHandle(&handle, event));
+    tell(&handle, sizeof(handle));
+    return event;
+}
+
+static CUevent import_event(void)
+{
+    CUipcEventHandle handle;
+    CUevent event;
+    hear(&handle, sizeof(handle));
+    CHECK_CUDA(cuIpcOpenEventHandle(&event, handle));
+    return event;
+}
+
+static void only_plain_device_memory_exports(void)
+{
+    CUipcMemHandle handle;
+    test_use_gpu(0);
+    for (test_memory_t kind = 0; kind < TEST_MEMORY_KINDS; kind++) {
+        test_describe("%s memory", test_memory_name(kind));
+        const test_buffer_t buffer = test_buffer(kind, SIZE);
+        CHECK_EQUAL(CUDA_SUCCESS == cuIpcGetMemHandle(&handle, ADDRESS(buffer)),
+                    TEST_DEVICE == kind);
+        test_buffer_free(&buffer);
+    }
+}
+
+static void exporter_cannot_open_its_own_handle(void)
+{
+    CUipcMemHandle handle;
+    test_use_gpu(0);
+    CUdeviceptr address = new_device_memory(SIZE);
+    CHECK_CUDA(cuIpcGetMemHandle(&handle, address));
+    CHECK(CUDA_SUCCESS != cuIpcOpenMemHandle(&address, handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+}
+
+static void only_untimed_interprocess_events_export(void)
+{
+    CUevent event;
+    CUipcEventHandle handle;
+    test_use_gpu(0);
+    CHECK_EQUAL(cuEventCreate(&event, CU_EVENT_INTERPROCESS), CUDA_ERROR_INVALID_VALUE);
+    CHECK(CUDA_SUCCESS != cuIpcGetEventHandle(&handle, new_event(CU_EVENT_DISABLE_TIMING)));
+}
+
+static void lend(void)
+{
+    const test_buffer_t buffer = export_pattern(SIZE, 1);
+    meet();
+    check_incremented(&buffer, 1);
+}
+
+static void borrow(void)
+{
+    CUmodule module;
+    const test_buffer_t mapped = import_memory(SIZE);
+    CHECK_EQUAL(facts_of(ADDRESS(mapped)).type, CU_MEMORYTYPE_DEVICE);
+    CHECK_PATTERN(&mapped, 1);
+    CHECK_CUDA(
+        launch_increment(load_increment(&module), ADDRESS(mapped), ADDRESS(mapped), SIZE, NULL));
+    CHECK_CUDA(cuCtxSynchronize());
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(mapped)));
+    meet();
+}
+
+static void peer_copies_and_computes_on_mapped_memory(void)
+{
+    run_pair(lend, borrow);
+}
+
+static void borrow_on_second_gpu(void)
+{
+    int can = 0;
+    if (test_gpu_count() > 1) {
+        CHECK_CUDA(cuDeviceCanAccessPeer(&can, 1, 0));
+    }
+    test_use_gpu(can);
+    borrow();
+}
+
+static void mapping_works_from_any_gpu_in_reach(void)
+{
+    run_pair(lend, borrow_on_second_gpu);
+}
+
+static void lend_one(void)
+{
+    export_pattern(SIZE, 1);
+}
+
+static void open_twice(void)
+{
+    CUipcMemHandle handle;
+    hear(&handle, sizeof(handle));
+    const test_buffer_t mapped = open_memory(handle, SIZE);
+    CHECK(open_memory(handle, SIZE).data == mapped.data);
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(mapped)));
+    CHECK_PATTERN(&mapped, 1);
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(mapped)));
+    CHECK_EQUAL(facts_of(ADDRESS(mapped)).type, 0);
+}
+
+static void opens_are_counted(void)
+{
+    run_pair(lend_one, open_twice);
+}
+
+static void lend_two_small(void)
+{
+    export_pattern(KIB, 1);
+    export_pattern(KIB, 2);
+}
+
+static void close_the_first_of_two(void)
+{
+    const test_buffer_t first = import_memory(KIB), second = import_memory(KIB);
+    CHECK_PATTERN(&first, 1);
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(first)));
+    CHECK_PATTERN(&second, 2);
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(second)));
+}
+
+static void small_neighbours_map_and_close_apart(void)
+{
+    run_pair(lend_two_small, close_the_first_of_two);
+}
+
+static size_t free_memory(void)
+{
+    size_t available, total;
+    CHECK_CUDA(cuMemGetInfo(&available, &total));
+    return available;
+}
+
+static void free_while_mapped(void)
+{
+    const test_buffer_t first = export_pattern(16 * SIZE, 1);
+    meet();
+    test_buffer_free(&first);
+    export_pattern(16 * SIZE, 2);
+    meet();
+    const size_t before_close = free_memory();
+    meet();
+    meet();
+    CHECK(free_memory() >= before_close + 8 * SIZE);
+}
+
+static void keep_stale_mapping(void)
+{
+    const test_buffer_t stale = import_memory(16 * SIZE);
+    meet();
+    const test_buffer_t fresh = import_memory(16 * SIZE);
+    CHECK_PATTERN(&stale, 1);
+    CHECK_PATTERN(&fresh, 2);
+    meet();
+    meet();
+    CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(stale)));
+    meet();
+}
+
+/* cuda.h leaves this undefined, and the mapping cache relies on it. */
+static void freed_memory_lingers_until_the_last_close(void)
+{
+    run_pair(free_while_mapped, keep_stale_mapping);
+}
+
+enum {
+    ROUNDS = 18
+};
+
+static void write_and_record(const test_buffer_t *buffer, CUevent event)
+{
+    const test_buffer_t source = test_buffer(TEST_PINNED, KIB);
+    for (uint64_t key = 0; key < ROUNDS; key++) {
+        test_fill(&source, key);
+        test_copy_later(buffer, &source, NULL);
+        CHECK_CUDA(cuEventRecord(event, NULL));
+        meet();
+        meet();
+    }
+}
+
+static void wait_and_read(const test_buffer_t *buffer, CUevent event)
+{
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    for (uint64_t key = 0; key < ROUNDS; key++) {
+        meet();
+        if (0 == key % 3) {
+            poll_event(event);
+        } else if (1 == key % 3) {
+            CHECK_CUDA(cuEventSynchronize(event));
+        } else {
+            CHECK_CUDA(cuStreamWaitEvent(stream, event, 0));
+            CHECK_CUDA(cuStreamSynchronize(stream));
+        }
+        CHECK_PATTERN(buffer, key);
+        meet();
+    }
+}
+
+static void export_and_record(void)
+{
+    const test_buffer_t buffer = export_pattern(KIB, ROUNDS);
+    write_and_record(&buffer, export_event());
+}
+
+static void import_and_wait(void)
+{
+    const test_buffer_t mapped = import_memory(KIB);
+    wait_and_read(&mapped, import_event());
+}
+
+static void event_completes_while_the_recording_thread_sleeps(void)
+{
+    run_pair(export_and_record, import_and_wait);
+}
+
+static void export_and_wait(void)
+{
+    const test_buffer_t buffer = export_pattern(KIB, ROUNDS);
+    wait_and_read(&buffer, export_event());
+}
+
+static void import_and_record(void)
+{
+    const test_buffer_t mapped = import_memory(KIB);
+    write_and_record(&mapped, import_event());
+}
+
+static void importer_may_record_an_event(void)
+{
+    run_pair(export_and_wait, import_and_record);
+}
+
+static void record_behind_a_gate(void)
+{
+    sem_t gate;
+    CUevent event = export_event();
+    hold(NULL, &gate);
+    CHECK_CUDA(cuEventRecord(event, NULL));
+    meet();
+    meet();
+    sem_post(&gate);
+    meet();
+}
+
+static void wait_for_the_gate(void)
+{
+    CUevent event = import_event();
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    meet();
+    CHECK_CUDA(cuStreamWaitEvent(stream, event, 0));
+    check_held(stream);
+    meet();
+    CHECK_CUDA(cuStreamSynchronize(stream));
+    meet();
+}
+
+static void event_holds_a_peer_until_its_work_is_done(void)
+{
+    run_pair(record_behind_a_gate, wait_for_the_gate);
+}
+
+const test_case_t ipc_cases[] = {
+    TEST_CASE(only_plain_device_memory_exports),
+    TEST_CASE(exporter_cannot_open_its_own_handle),
+    TEST_CASE(only_untimed_interprocess_events_export),
+    TEST_CASE(peer_copies_and_computes_on_mapped_memory),
+    TEST_CASE(mapping_works_from_any_gpu_in_reach),
+    TEST_CASE(opens_are_counted),
+    TEST_CASE(small_neighbours_map_and_close_apart),
+    TEST_CASE(freed_memory_lingers_until_the_last_close),
+    TEST_CASE(event_completes_while_the_recording_thread_sleeps),
+    TEST_CASE(importer_may_record_an_event),
+    TEST_CASE(event_holds_a_peer_until_its_work_is_done),
+    {0},
+};
