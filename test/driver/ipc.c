@@ -296,7 +296,75 @@ static void event_holds_a_peer_until_its_work_is_done(void)
     run_pair(record_behind_a_gate, wait_for_the_gate);
 }
 
+enum {
+    IN_FLIGHT = 1500
+};
+
+static void record_many(void)
+{
+    const test_buffer_t source = test_buffer_filled(TEST_DEVICE, KIB, IN_FLIGHT);
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        const test_buffer_t buffer = export_pattern(KIB, i);
+        test_copy_later(&buffer, &source, NULL);
+        CHECK_CUDA(cuEventRecord(export_event(), NULL));
+    }
+    meet();
+}
+
+static void wait_for_many(void)
+{
+    static test_buffer_t mapped[IN_FLIGHT];
+    static CUevent events[IN_FLIGHT];
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        mapped[i] = import_memory(KIB);
+        events[i] = import_event();
+    }
+    meet();
+    for (int i = 0; i < IN_FLIGHT; i++) {
+        poll_event(events[i]);
+        CHECK_PATTERN(&mapped[i], IN_FLIGHT);
+    }
+}
+
+static void many_mappings_and_events_are_open_at_once(void)
+{
+    run_pair(record_many, wait_for_many);
+}
+
+static void lend_and_free_repeatedly(void)
+{
+    size_t level = 0;
+    for (int round = 0; round < 1000; round++) {
+        const test_buffer_t buffer = export_pattern(KIB, round);
+        meet();
+        test_buffer_free(&buffer);
+        meet();
+        meet();
+        level = 10 == round ? free_memory() : level;
+    }
+    CHECK(free_memory() + (test_emulated() ? 0 : 64 * MIB) >= level);
+}
+
+static void close_after_each_free(void)
+{
+    for (int round = 0; round < 1000; round++) {
+        const test_buffer_t mapped = import_memory(KIB);
+        CHECK_PATTERN(&mapped, round);
+        meet();
+        meet();
+        CHECK_CUDA(cuIpcCloseMemHandle(ADDRESS(mapped)));
+        meet();
+    }
+}
+
+static void memory_stays_level_over_many_exports(void)
+{
+    run_pair(lend_and_free_repeatedly, close_after_each_free);
+}
+
 const test_case_t ipc_cases[] = {
+    TEST_CASE(many_mappings_and_events_are_open_at_once),
+    TEST_CASE(memory_stays_level_over_many_exports),
     TEST_CASE(only_plain_device_memory_exports),
     TEST_CASE(exporter_cannot_open_its_own_handle),
     TEST_CASE(only_untimed_interprocess_events_export),

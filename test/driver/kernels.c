@@ -1,5 +1,6 @@
 /* Conformance: modules, kernels and their faults. */
 #include "test/driver/driver_test.h"
+#include "test/driver/increment.h"
 
 static CUmodule module;
 
@@ -32,6 +33,27 @@ static void bad_images_names_and_shapes_are_refused(void)
                 CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(cuLaunchKernel(increment, 1, 1, 1, 64, 32, 1, 0, NULL, arguments, NULL),
                 CUDA_ERROR_INVALID_VALUE);
+}
+
+static void launch_takes_a_configuration_and_a_packed_argument(void)
+{
+    test_use_gpu(0);
+    const test_buffer_t buffer = test_buffer_filled(TEST_MANAGED, KIB, 1);
+    increment_t job = {ADDRESS(buffer), ADDRESS(buffer), KIB};
+    size_t size = sizeof(job);
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &job, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    const CUlaunchConfig config = {.gridDimX = 8,
+                                   .gridDimY = 1,
+                                   .gridDimZ = 1,
+                                   .blockDimX = 32,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .hStream = new_stream(CU_STREAM_DEFAULT)};
+    CHECK_CUDA(cuStreamAttachMemAsync(config.hStream, job.to, 0, CU_MEM_ATTACH_SINGLE));
+    CHECK_CUDA(cuLaunchKernelEx(&config, load_increment(&module), NULL, extra));
+    CHECK_CUDA(cuStreamSynchronize(config.hStream));
+    check_incremented(&buffer, 1);
 }
 
 static void function_belongs_to_its_context(void)
@@ -95,6 +117,7 @@ static void misuse_of_a_peer_without_access_is_a_sticky_error(void)
 const test_case_t kernel_cases[] = {
     TEST_CASE(kernel_reaches_all_but_pageable_memory),
     TEST_CASE(bad_images_names_and_shapes_are_refused),
+    TEST_CASE(launch_takes_a_configuration_and_a_packed_argument),
     TEST_CASE(function_belongs_to_its_context),
     TEST_CASE(kernel_reaches_a_peer_once_access_is_enabled),
     TEST_CASE(misuse_of_a_wild_address_is_a_sticky_error),

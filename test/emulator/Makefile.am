@@ -45,6 +45,7 @@ test_emulator_libcuda_la_SOURCES = \
     test/emulator/service.h \
     test/emulator/settings.c \
     test/emulator/settings.h \
+    test/emulator/shareable.c \
     test/emulator/signal.c \
     test/emulator/stream.c \
     test/emulator/symbols.c \
@@ -61,6 +62,11 @@ test_emulator_libcuemu_kernels_la_SOURCES = test/emulator/accelerator_kernels.cp
     test/emulator/cuemu_kernel.h
 test_emulator_libcuemu_kernels_la_CXXFLAGS = $(EMULATED_KERNEL_CXXFLAGS)
 test_emulator_libcuemu_kernels_la_LDFLAGS = $(EMULATED_KERNEL_LDFLAGS)
+
+## In a directory of its own, because with it in reach UCX initialises the driver in every job.
+check_LTLIBRARIES += test/emulator/nvml/libnvidia-ml.la
+test_emulator_nvml_libnvidia_ml_la_SOURCES = test/emulator/nvml/nvml.c
+test_emulator_nvml_libnvidia_ml_la_LDFLAGS = $(EMULATOR_LDFLAGS) -version-info 1
 
 test/emulator/libcuda.so: test/emulator/libcuda.la
 	$(AM_V_GEN)ln -Lf $(@D)/.libs/libcuda.so.1 $@.1 && ln -f $@.1 $@ && touch $@

@@ -21,7 +21,7 @@ unsigned long long cuemu_injected(void);
 /** `kind`: device_bytes, pinned_bytes, streams, events, modules, mappings or contexts. */
 unsigned long long cuemu_live(const char *kind);
 
-/** The copies, memsets, kernels and host functions that are queued and have not run. */
+/** The copies, memsets, kernels and stream memory operations that have not run. */
 unsigned long long cuemu_pending(void);
 
 #endif

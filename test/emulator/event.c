@@ -250,6 +250,12 @@ STREAM_CALL(cuStreamWaitEvent, AFTER_INIT, (CUstream, stream_handle), (CUevent, 
     return event->stream ? queue_wait_for(stream, event->stream, event->position) : CUDA_SUCCESS;
 }
 
+static CUresult poll_record(event_t *event)
+{
+    return event->stream ? queue_poll(event->stream, event->position, &event->polled)
+                         : CUDA_SUCCESS;
+}
+
 CALL(cuEventQuery, OUTSIDE_CAPTURE, (CUevent, handle))
 {
     event_t *event;
@@ -258,11 +264,7 @@ CALL(cuEventQuery, OUTSIDE_CAPTURE, (CUevent, handle))
     if (result) {
         return result;
     }
-    if (find_remote_record(event, &record)) {
-        return ask_for(&record);
-    }
-    return event->stream ? queue_poll(event->stream, event->position, &event->polled)
-                         : CUDA_SUCCESS;
+    return find_remote_record(event, &record) ? ask_for(&record) : poll_record(event);
 }
 
 CALL(cuEventSynchronize, OUTSIDE_CAPTURE, (CUevent, handle))
@@ -288,7 +290,7 @@ static CUresult find_timed(CUevent handle, event_t **event)
     if (result || !(*event)->stream || ((*event)->flags & CU_EVENT_DISABLE_TIMING)) {
         return result ? result : CUDA_ERROR_INVALID_HANDLE;
     }
-    return queue_poll((*event)->stream, (*event)->position, &(*event)->polled);
+    return CUDA_SUCCESS;
 }
 
 CALL(cuEventElapsedTime_v2, AFTER_INIT, (float *, milliseconds), (CUevent, first), (CUevent, last))
@@ -296,6 +298,8 @@ CALL(cuEventElapsedTime_v2, AFTER_INIT, (float *, milliseconds), (CUevent, first
     event_t *start, *end;
     CUresult result = find_timed(first, &start);
     result = result ? result : find_timed(last, &end);
+    result = result ? result : poll_record(start);
+    result = result ? result : poll_record(end);
     return result ? result : ANSWER(milliseconds, (float) (end->time - start->time));
 }
 ALIAS(cuEventElapsedTime, cuEventElapsedTime_v2);

@@ -129,3 +129,14 @@ STREAM_CALL(cuLaunchKernel, IN_CONTEXT, (CUfunction, handle), (unsigned, grid_x)
     memcpy(queued->argument, argument, size);
     return queue_submit(stream, &queued->work);
 }
+
+STREAM_CALL(cuLaunchKernelEx, IN_CONTEXT, (const CUlaunchConfig *, config), (CUfunction, handle),
+            (void **, parameters), (void **, extra))
+{
+    if (!config || config->numAttrs) {
+        return config ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_INVALID_VALUE;
+    }
+    return cuLaunchKernel_body(handle, config->gridDimX, config->gridDimY, config->gridDimZ,
+                               config->blockDimX, config->blockDimY, config->blockDimZ,
+                               config->sharedMemBytes, config->hStream, parameters, extra);
+}

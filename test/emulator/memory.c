@@ -210,6 +210,28 @@ CALL(cuMemAdvise, AFTER_INIT, (CUdeviceptr, address), (size_t, size), (CUmem_adv
     return cuMemAdvise_v2_body(address, size, advice, (CUmemLocation){.id = device});
 }
 
+CALL(cuMemRangeGetAttribute, AFTER_INIT, (void *, value), (size_t, value_size),
+     (CUmem_range_attribute, attribute), (CUdeviceptr, address), (size_t, size))
+{
+    if (sizeof(int) != value_size || check_hint(address, size)) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    return ANSWER((int *) value,
+                  CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY == attribute ? 0 : CU_DEVICE_INVALID);
+}
+
+STREAM_CALL(cuStreamAttachMemAsync, AFTER_INIT, (CUstream, handle), (CUdeviceptr, address),
+            (size_t, size), (unsigned, flags))
+{
+    stream_t *stream;
+    if (CU_MEM_ATTACH_GLOBAL != flags && CU_MEM_ATTACH_HOST != flags &&
+        CU_MEM_ATTACH_SINGLE != flags) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    const CUresult result = stream_find(handle, &stream);
+    return result ? result : check_hint(address, size ? size : 1);
+}
+
 STREAM_CALL(cuMemPrefetchAsync, AFTER_INIT, (CUdeviceptr, address), (size_t, size),
             (CUdevice, device), (CUstream, handle))
 {

@@ -1,5 +1,6 @@
 /* Virtual memory management: reservations, physical memory, and mappings of one into the other. */
 #include "test/emulator/memory.h"
+#include "test/emulator/queue.h"
 
 #define GRANULE (2 * MIB)
 
@@ -178,6 +179,12 @@ static bool is_whole_mappings(CUdeviceptr address, size_t size)
 
 CALL(cuMemUnmap, AFTER_INIT, (CUdeviceptr, address), (size_t, size))
 {
+    /* As with cuMemFree, only the work that uses the memory is waited for. */
+    for (CUdeviceptr at = address; at - address < size && region_at(at);) {
+        const region_t *region = region_at(at);
+        at += region->size;
+        queue_finish_users_of(region->id);
+    }
     if (!is_whole_mappings(address, size)) {
         return CUDA_ERROR_INVALID_VALUE;
     }
