@@ -12,7 +12,9 @@ typedef ptrdiff_t gpu_disp_unit_t;
 typedef mca_io_base_component_3_0_0_t gpu_io_component_t;
 typedef mca_io_base_module_3_0_0_t gpu_io_module_t;
 #define GPU_IO_VERSION v3_0_0
+#define GPU_COLL_VERSION MCA_COLL_BASE_VERSION_3_0_0
 #else
+#define GPU_COLL_VERSION MCA_COLL_BASE_VERSION_2_4_0
 typedef int gpu_count_t;
 typedef int gpu_disp_unit_t;
 typedef mca_io_base_component_2_0_0_t gpu_io_component_t;

@@ -15,6 +15,8 @@ typedef struct {
     gpu_data_t data;
     gpu_mirror_layout_t layout;
     cuda_buffer_t *buffer;
+    char *packed; /**< within `buffer` */
+    void *spread; /**< the typed copy of data with gaps */
     cuda_buffer_t *bounce;
     cuda_job_t job;
 } gpu_mirror_t;

@@ -15,7 +15,7 @@ typedef struct {
 } gpu_peer_t;
 
 /** Before the modex. */
-void gpu_peer_publish(bool direct, uint64_t settings);
+int gpu_peer_publish(bool direct, uint64_t settings);
 
 /** Every process gets the same answer about `proc`, which may be itself. */
 gpu_peer_t gpu_peer(ompi_proc_t *proc);

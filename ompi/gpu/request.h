@@ -10,7 +10,8 @@
 typedef struct gpu_request gpu_request_t;
 
 typedef struct {
-    /** At each start, on the caller's thread. After a failure nothing may be left running. */
+    /** Optional. At each start, on the caller's thread. After a failure nothing may be left
+     * running. */
     int (*start)(gpu_request_t *request);
     /**
      * Polled as a task. OPAL_ERR_RESOURCE_BUSY while it runs; anything else completes the request
@@ -29,8 +30,8 @@ struct gpu_request {
     const gpu_request_ops_t *ops;
     ompi_communicator_t *comm;
     gpu_task_t task;
-    opal_atomic_int32_t holders;
-    opal_atomic_int32_t cancel_wanted;
+    int holders; /**< the program, and the task while it runs */
+    bool running;
 };
 
 /**
@@ -44,7 +45,8 @@ void *gpu_request_create(size_t size, const gpu_request_ops_t *ops, ompi_communi
 /** Hands the request out, started unless it is persistent. On failure it has been destroyed. */
 int gpu_request_issue(gpu_request_t *request, ompi_request_t **handle);
 
-/** Waits for a non-persistent request, frees it and returns its error. `status` may be ignored. */
+/** Waits for any non-persistent request, frees it and returns its error. `status` may be ignored.
+ */
 int gpu_request_finish(ompi_request_t *request, ompi_status_public_t *status);
 
 static inline ompi_request_t *gpu_request_handle(gpu_request_t *request)

@@ -1,4 +1,4 @@
-/* Work that Open MPI's progress engine polls. While there is none, progress costs nothing more. */
+/* Work that Open MPI's progress engine polls. A program that never starts any pays nothing. */
 #ifndef OMPI_CUDA_GPU_TASK_H
 #define OMPI_CUDA_GPU_TASK_H
 
@@ -17,6 +17,10 @@ struct gpu_task {
 
 /** May be called from another task. The task may finish on another thread before this returns. */
 void gpu_task_start(gpu_task_t *task);
+
+/** Keeps all tasks from being polled. A task may call these too. */
+void gpu_tasks_pause(void);
+void gpu_tasks_resume(void);
 
 /** At finalize: forgets the tasks that are left. */
 void gpu_tasks_stop(void);

@@ -20,6 +20,12 @@ static bool attach(void)
     return selected;
 }
 
+static cuda_context_t *any_context(void)
+{
+    cuda_context_t *context;
+    return OPAL_SUCCESS == cuda_context_of_device(-1, &context) ? context : NULL;
+}
+
 static uint64_t context_serial(cuda_context_t *context)
 {
     uint64_t serial = context->serial;
@@ -40,6 +46,8 @@ __attribute__((visibility("default"))) const cuda_api_t mca_accelerator_cuda_api
     .is_plain_host = cuda_host_is_plain,
     .locate = cuda_pointer_locate,
     .hint = cuda_pointer_hint,
+    .any_context = any_context,
+    .await_default_stream = cuda_job_await_default_stream,
     .context_serial = context_serial,
     .context_is_primary = cuda_context_is_primary,
     .context_gpu = context_gpu,

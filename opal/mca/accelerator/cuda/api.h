@@ -149,6 +149,10 @@ typedef struct {
     /** Answers this thread's `check_addr` for `address` until the next hint. */
     void (*hint)(const void *address, cuda_hint_t hint);
 
+    /** The thread's context, or else any that the program has. NULL if there is none. */
+    cuda_context_t *(*any_context)(void);
+    /** Waits for the work on the context's default stream, if ours is to follow it. */
+    int (*await_default_stream)(cuda_context_t *context);
     /** Changes when the program resets or destroys the context, and all that it held is gone. */
     uint64_t (*context_serial)(cuda_context_t *context);
     bool (*context_is_primary)(const cuda_context_t *context);

@@ -1,6 +1,7 @@
 #include "opal/mca/accelerator/cuda/context.h"
 
 #include "opal/mca/accelerator/cuda/job.h"
+#include "opal/mca/accelerator/cuda/settings.h"
 
 void cuda_job_begin(cuda_job_t *job, cuda_context_t *context, cuda_stream_role_t role)
 {
@@ -117,4 +118,15 @@ int cuda_job_drain(cuda_context_t *context)
         return_event(&job);
     }
     return rc;
+}
+
+int cuda_job_await_default_stream(cuda_context_t *context)
+{
+    if (!cuda_settings.default_stream_order) {
+        return OPAL_SUCCESS;
+    }
+    cuda_job_t job;
+    cuda_job_begin(&job, context, CUDA_STREAM_MEMCPY);
+    job.stream = CU_STREAM_LEGACY;
+    return cuda_job_wait(&job);
 }

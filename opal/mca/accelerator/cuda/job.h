@@ -13,5 +13,6 @@ int cuda_job_test(cuda_job_t *job);
 
 /** Waits for the context's memcpy stream, and for the default stream's work that it follows. */
 int cuda_job_drain(cuda_context_t *context);
+int cuda_job_await_default_stream(cuda_context_t *context);
 
 #endif

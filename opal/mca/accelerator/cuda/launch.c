@@ -88,11 +88,12 @@ bool cuda_has_kernels(cuda_context_t *context)
 
     if (NULL != why) {
         cuda_count(cuda_fallback_no_kernels, 1);
-        cuda_notice("no-kernels",
-                    "our GPU kernels did not load (%s).\n"
-                    "Reductions and datatypes with gaps go through host memory, which is slower.\n"
-                    "Build ompi-cuda with an nvcc that supports this GPU and driver.",
-                    why);
+        cuda_notice(
+            "no-kernels",
+            "our GPU kernels did not load (%s).\n"
+            "Reductions run on the host and datatypes are copied block by block, which is slower.\n"
+            "Build ompi-cuda with an nvcc that supports this GPU and driver.",
+            why);
     }
     return NULL == why;
 }
