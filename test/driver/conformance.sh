@@ -3,4 +3,9 @@
 # shellcheck source=test/driver/run_cases.sh
 . "$OMPI_CUDA_SOURCE/test/driver/run_cases.sh"
 
-run_cases '^*thread*'
+run_cases '^*thread*' '^misuse_*'
+
+for name in $(test/driver/cases --list 'misuse_*'); do
+    run_named "$name" || fail "$name"
+    ! emulated || grep -q '^cuemu: ' "$job_stderr" || fail "the emulator did not complain of $name"
+done

@@ -4,13 +4,13 @@
 . "$OMPI_CUDA_SOURCE/test/driver/run_cases.sh"
 emulated || skip_all "needs the emulator"
 
-CUEMU_LEAKS=1 run_case live_objects_are_counted || fail "the leaking case"
+CUEMU_LEAKS=1 run_named live_objects_are_counted || fail "the leaking case"
 leaks=$(sed -n 's/^cuemu: leak: \(.*\) (.*/\1/p' "$job_stderr" | paste -sd,)
 [[ $leaks == 'device_bytes 100,pinned_bytes 20,streams 1,events 1,modules 1' ]] ||
     fail "the leak report says: $leaks"
 
 for setting in CUEMU_DEVICES=33 CUEMU_DEVICES=-1 CUEMU_MEMORY=1T CUEMU_MEMORY=lots \
     CUEMU_PEER_ACCESS=2 CUEMU_FAIL=cuInit CUEMU_FAIL=cu:0 CUEMU_FAIL=cu:1:1000 CUEMU_FAIL=cu:1x; do
-    (export "${setting?}" && run_case live_objects_are_counted) && fail "$setting was accepted"
+    (export "${setting?}" && run_named live_objects_are_counted) && fail "$setting was accepted"
     grep -q "^cuemu: ${setting%=*} is .* but takes" "$job_stderr" || fail "$setting: no message"
 done

@@ -10,8 +10,14 @@ enum {
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_HEIGHT = 65535,
     MAX_PITCH = INT32_MAX,
-    DRIVER_VERSION = CUDA_VERSION > 13000 ? CUDA_VERSION : 13000,
 };
+
+/* A driver is at least as new as the header that programs are built with. */
+#if CUDA_VERSION > 13000
+#define DRIVER_VERSION CUDA_VERSION
+#else
+#define DRIVER_VERSION 13000
+#endif
 
 bool driver_is_initialized(void);
 void driver_disable_after_fork(void);

@@ -1,7 +1,7 @@
 /* The names of errors. */
 #include "test/emulator/call.h"
 
-#define NAMED(suffix) [CUDA_ERROR_##suffix] = "CUDA_ERROR_" #suffix
+#define NAMED(suffix) [CUDA_ERROR_##suffix] = ("CUDA_ERROR_" #suffix)
 
 static const char *const names[] = {
     [CUDA_SUCCESS] = "CUDA_SUCCESS",

@@ -201,8 +201,10 @@ STREAM_CALL(cuEventRecordWithFlags, AFTER_INIT, (CUevent, handle), (CUstream, st
 /* Whether the latest record was made by another process. */
 static bool find_remote_record(const event_t *event, remote_record_t *record)
 {
-    *record = (remote_record_t){event->heap, event->shared, 0};
-    record->ticket = event->shared ? event->shared->recorded : 0;
+    if (!event->shared) {
+        return false;
+    }
+    *record = (remote_record_t){event->heap, event->shared, event->shared->recorded};
     return record->ticket != event->ticket;
 }
 

@@ -253,6 +253,7 @@ CUresult queue_finish(stream_t *stream, uint64_t position)
     return context->fault;
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not follow the streams' reference counts.
 void queue_finish_context(const context_t *context)
 {
     /* All streams advance together, since one may wait for a value that another writes. */
@@ -306,6 +307,7 @@ bool queue_advance_promised(void)
     }
     return finished;
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 void queue_fault(stream_t *stream, CUresult error)
 {

@@ -51,8 +51,19 @@ static long serve_once(void)
     return RETRY_NS + (left > 0 ? (long) (left * 1e6) : 0);
 }
 
+/* Its copies stand for a GPU's, and other processes order them, which ThreadSanitizer cannot see.
+ */
+static void hide_accesses_from_sanitizer(void)
+{
+#ifdef __SANITIZE_THREAD__
+    void AnnotateIgnoreWritesBegin(const char *file, int line);
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+#endif
+}
+
 static void *serve(void *doorbell_address)
 {
+    hide_accesses_from_sanitizer();
     _Atomic uint32_t *doorbell = doorbell_address;
     for (;;) {
         const uint32_t rings = *doorbell;
