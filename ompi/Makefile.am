@@ -14,6 +14,8 @@ coll_gpu_sources = \
 coll_gpu_libs =
 include ompi/mca/coll/gpu/Makefile.am
 include ompi/mca/coll/gpu/nccl/Makefile.am
+include ompi/rma/Makefile.am
+include ompi/io/Makefile.am
 
 plugin_LTLIBRARIES += ompi/mca_coll_gpu.la
 ompi_mca_coll_gpu_la_SOURCES = $(coll_gpu_sources)

@@ -10,9 +10,11 @@
 #include "ompi/gpu/plan.h"
 #include "ompi/gpu/task.h"
 #include "ompi/instance/instance.h"
+#include "ompi/io/io.h"
 #include "ompi/mca/coll/gpu/nccl/backend.h"
 #include "ompi/mca/coll/gpu/stock.h"
 #include "ompi/p2p/p2p.h"
+#include "ompi/rma/rma.h"
 #include "opal/mca/base/mca_base_var.h"
 
 __attribute__((visibility("default"))) extern mca_coll_base_component_t mca_coll_gpu_component;
@@ -35,6 +37,7 @@ static int component_register(void)
         MCA_BASE_VAR_TYPE_STRING, NULL, 0, MCA_BASE_VAR_FLAG_DEFAULT_ONLY, OPAL_INFO_LVL_1,
         MCA_BASE_VAR_SCOPE_READONLY, &status);
     coll_gpu_backend_register(component);
+    rma_register(component);
     return coll_gpu_register(component);
 }
 
@@ -60,6 +63,8 @@ static int component_open(void)
 static void uninstall(void)
 {
     gpu_tasks_stop();
+    io_uninstall();
+    rma_uninstall();
     p2p_uninstall();
     coll_gpu_restore_stock();
     coll_gpu_backend_close();
@@ -75,6 +80,8 @@ static int init_query(bool progress_threads, bool mpi_threads)
     if (active) {
         coll_gpu_displace_stock_coll();
         p2p_install(direct);
+        rma_install();
+        io_install();
         ompi_mpi_instance_append_finalize(uninstall);
     }
     return OMPI_SUCCESS;
