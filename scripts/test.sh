@@ -15,12 +15,27 @@ chosen_tests() {
     done
 }
 
+# The stable-ABI wheel suits every lane's Python and Open MPI.
+install_mpi4py() {
+    python3 -m venv --clear "$cache/mpi4py"
+    "$cache/mpi4py/bin/pip" install --target "$cache/mpi4py/modules" --only-binary :all: \
+        --abi abi3 "$mpi4py"
+}
+
+need_mpi4py() {
+    local mpi4py=mpi4py==4.1.1
+    need_packages python3-venv
+    once "$mpi4py" "installing $mpi4py" install_mpi4py
+    export PYTHONPATH=$cache/mpi4py/modules${PYTHONPATH:+:$PYTHONPATH}
+}
+
 run_test() {
     local tests test log passed=0 failed=0 skipped=0
     need_packages iproute2 environment-modules
     need_build
     tests=$(chosen_tests "$@" | awk 'NF && !seen[$0]++')
     [[ $tests != *debian_package* ]] || need_root_packages build-essential debhelper
+    [[ $tests != *mpi4py* ]] || need_mpi4py
     need_build check-programs
     say_driver
 
