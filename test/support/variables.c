@@ -1,15 +1,43 @@
 /* Reads MPI_T variables by name. */
 #include "test/support/support.h"
 
-#include <stdio.h>
+static const char prefix[] = "accelerator_cuda_";
 
 static bool is_open;
+static MPI_T_pvar_session session;
+static struct {
+    char name[64];
+    MPI_T_pvar_handle handle;
+} counters[64];
+static size_t counter_count;
+
+/* MPI_T counts from when a handle is made, so all are made at once and kept. */
+static void start_counters(void)
+{
+    int total, count;
+    CHECK_EQUAL(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
+    CHECK_EQUAL(MPI_T_pvar_get_num(&total), MPI_SUCCESS);
+    counter_count = 0;
+    for (int index = 0; index < total && counter_count < COUNT_OF(counters); index++) {
+        char *name = counters[counter_count].name;
+        int length = sizeof(counters[0].name);
+        if (MPI_SUCCESS == MPI_T_pvar_get_info(index, name, &length, NULL, NULL, NULL, NULL, NULL,
+                                               NULL, NULL, NULL, NULL, NULL) &&
+            0 == strncmp(name, prefix, strlen(prefix))) {
+            CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL,
+                                                &counters[counter_count++].handle, &count),
+                        MPI_SUCCESS);
+            CHECK_EQUAL(count, 1);
+        }
+    }
+}
 
 static void open_variables(void)
 {
     int provided;
     if (!is_open) {
         CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_SUCCESS);
+        start_counters();
         is_open = true;
     }
 }
@@ -17,6 +45,7 @@ static void open_variables(void)
 void test_variables_close(void)
 {
     if (is_open) {
+        CHECK_EQUAL(MPI_T_pvar_session_free(&session), MPI_SUCCESS);
         CHECK_EQUAL(MPI_T_finalize(), MPI_SUCCESS);
         is_open = false;
     }
@@ -24,25 +53,15 @@ void test_variables_close(void)
 
 unsigned long long test_counter(const char *name)
 {
-    char full_name[128];
-    int index, count;
-    MPI_T_pvar_session session;
-    MPI_T_pvar_handle handle;
-    unsigned long long value;
-
     open_variables();
-    (void) snprintf(full_name, sizeof(full_name), "accelerator_cuda_%s", name);
-    if (MPI_SUCCESS != MPI_T_pvar_get_index(full_name, MPI_T_PVAR_CLASS_COUNTER, &index) &&
-        MPI_SUCCESS != MPI_T_pvar_get_index(full_name, MPI_T_PVAR_CLASS_LEVEL, &index)) {
-        FAIL("there is no performance variable %s", full_name);
+    for (size_t i = 0; i < counter_count; i++) {
+        if (0 == strcmp(counters[i].name + strlen(prefix), name)) {
+            unsigned long long value;
+            CHECK_EQUAL(MPI_T_pvar_read(session, counters[i].handle, &value), MPI_SUCCESS);
+            return value;
+        }
     }
-    CHECK_EQUAL(MPI_T_pvar_session_create(&session), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count), MPI_SUCCESS);
-    CHECK_EQUAL(count, 1);
-    CHECK_EQUAL(MPI_T_pvar_read(session, handle, &value), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_handle_free(session, &handle), MPI_SUCCESS);
-    CHECK_EQUAL(MPI_T_pvar_session_free(&session), MPI_SUCCESS);
-    return value;
+    FAIL("there is no performance variable %s%s", prefix, name);
 }
 
 static void read_parameter(const char *name, void *value)

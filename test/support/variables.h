@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/** This process's performance variable accelerator_cuda_NAME. */
+/** This process's performance variable accelerator_cuda_NAME. Counters are 0 at the first call. */
 unsigned long long test_counter(const char *name);
 
 /** A numeric or boolean MCA parameter, by its full name. */
