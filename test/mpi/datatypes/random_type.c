@@ -101,13 +101,19 @@ static void place(builder_t *builder, int count, const int *lengths, const MPI_D
 
 static MPI_Datatype build(builder_t *builder, int bytes, int depth);
 
+/* No complex type: on the host, Open MPI 5.0 rounds their strides down to a multiple of their size.
+ */
 static MPI_Datatype build_element(builder_t *builder)
 {
-    const MPI_Datatype elements[] = {
-        MPI_CHAR,     MPI_SHORT, MPI_INT, MPI_FLOAT, MPI_DOUBLE, MPI_DOUBLE, MPI_C_DOUBLE_COMPLEX,
-        MPI_SHORT_INT};
+    const MPI_Datatype elements[] = {MPI_CHAR,   MPI_SHORT,  MPI_INT,      MPI_FLOAT,
+                                     MPI_DOUBLE, MPI_DOUBLE, MPI_SHORT_INT};
+    size_t choice = below(&builder->signature, COUNT_OF(elements) + 1);
     MPI_Datatype type;
-    MPI_Type_dup(elements[below(&builder->signature, 8)], &type);
+    if (COUNT_OF(elements) == choice) {
+        MPI_Type_contiguous(2, MPI_DOUBLE, &type);
+    } else {
+        MPI_Type_dup(elements[choice], &type);
+    }
     return type;
 }
 
