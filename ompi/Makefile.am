@@ -10,7 +10,7 @@ coll_gpu_sources = \
     ompi/p2p/pull.h ompi/p2p/pull_device.c ompi/p2p/pull_host.c ompi/p2p/receive.c \
     ompi/p2p/route.c ompi/p2p/route.h ompi/p2p/send.c ompi/p2p/smcuda.c ompi/p2p/smcuda.h \
     ompi/p2p/ucx.c ompi/p2p/ucx.h ompi/p2p/watch.c ompi/p2p/watch.h ompi/mca/coll/gpu/component.c \
-    ompi/mca/coll/gpu/stock.c ompi/mca/coll/gpu/stock.h
+    ompi/mca/coll/gpu/coll_gpu.h ompi/mca/coll/gpu/stock.c ompi/mca/coll/gpu/stock.h
 coll_gpu_libs =
 include ompi/mca/coll/gpu/Makefile.am
 include ompi/mca/coll/gpu/nccl/Makefile.am
