@@ -96,6 +96,7 @@ include test/unit/Makefile.am
 include test/mpi/Makefile.am
 include test/mpi/collectives/Makefile.am
 include test/mpi/datatypes/Makefile.am
+include test/tools/Makefile.am
 include test/install/Makefile.am
 include bench/Makefile.am
 include examples/Makefile.am

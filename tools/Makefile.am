@@ -1,4 +1,6 @@
-## The ompi-cuda command, and the program that its doctor launches.
+## The ompi-cuda command, the program that its doctor launches, and the manual pages.
+
+dist_man_MANS += man/ompi-cuda.1 man/ompi-cuda.7
 
 noinst_LTLIBRARIES += tools/libcommon.la
 tools_libcommon_la_SOURCES = \

@@ -40,10 +40,14 @@ driver_state_t driver_open(driver_t *driver)
     if (!load(driver)) {
         return DRIVER_MISSING;
     }
+    CUresult result = driver->cuInit(0);
+    if (CUDA_ERROR_STUB_LIBRARY == result) {
+        snprintf(driver->error, sizeof(driver->error), "cuInit: CUDA_ERROR_STUB_LIBRARY");
+        return DRIVER_STUB;
+    }
     if (!DRIVER_CALL(driver, cuDriverGetVersion, &driver->version)) {
         return DRIVER_FAILED;
     }
-    CUresult result = driver->cuInit(0);
     if (!driver_check(driver, "cuInit", result)) {
         return CUDA_ERROR_NO_DEVICE == result ? DRIVER_NO_GPU : DRIVER_FAILED;
     }

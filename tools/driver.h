@@ -25,6 +25,7 @@
 
 typedef enum {
     DRIVER_MISSING,
+    DRIVER_STUB, /**< The toolkit's library to link with, which does nothing. */
     DRIVER_FAILED,
     DRIVER_NO_GPU,
     DRIVER_READY

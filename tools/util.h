@@ -8,7 +8,7 @@
 
 #define EXIT_USAGE 2
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /** Owns its strings. `items` is NULL when empty, and otherwise ends with NULL, as argv does. */
 typedef struct {

@@ -94,6 +94,7 @@ static bool export_gpu(const node_t *node, const local_ranks_t *ranks)
     size_t *gpus = choose_gpus(node, ranks);
     char *visible = node_visible_devices(node, gpus[ranks->me]);
     bool exported = 0 == setenv("CUDA_VISIBLE_DEVICES", visible, 1) &&
+                    0 == setenv("OMPI_CUDA_DEVICE", "0", 1) &&
                     (!node->in_bus_order || 0 == setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 1));
     if (!exported) {
         complain("cannot set CUDA_VISIBLE_DEVICES: %s", strerror(errno));

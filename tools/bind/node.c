@@ -3,36 +3,76 @@
 
 #include "tools/driver.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define NVIDIA_VENDOR 0x10de
 #define DISPLAY_CLASS 0x03
+#define XML_LIMIT ((size_t) 64 << 20)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* hwloc's own parser takes neither a byte-order mark nor carriage returns. */
+static char *read_xml(const char *file)
+{
+    char *text = new_array(XML_LIMIT + 1, 1);
+    FILE *stream = fopen(file, "re");
+    size_t length = NULL != stream ? fread(text, 1, XML_LIMIT + 1, stream) : 0;
+    const char *problem = NULL == stream || ferror(stream) ? strerror(errno)
+                          : length > XML_LIMIT             ? "it is larger than 64 MiB"
+                                                           : NULL;
+    if (NULL != stream) {
+        fclose(stream);
+    }
+    if (NULL != problem) {
+        complain("cannot read a topology from %s: %s", file, problem);
+        free(text);
+        return NULL;
+    }
+    size_t kept = 0;
+    for (size_t i = NULL != after_prefix(text, BYTE_ORDER_MARK) ? 3 : 0; i < length; i++) {
+        text[kept] = text[i];
+        kept += '\r' != text[i];
+    }
+    text[kept] = '\0';
+    return text;
+}
+
+static bool build_topology(hwloc_topology_t topology, const char *xml)
+{
+    /* Looking for OS devices would start CUDA, NVML and OpenCL; a file's give the GPUs' UUIDs. */
+    enum hwloc_type_filter_e devices =
+        NULL != xml ? HWLOC_TYPE_FILTER_KEEP_ALL : HWLOC_TYPE_FILTER_KEEP_NONE;
+    return (NULL == xml ||
+            0 == hwloc_topology_set_xmlbuffer(topology, xml, (int) strlen(xml) + 1)) &&
+           0 == hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) &&
+           0 == hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL) &&
+           0 == hwloc_topology_set_type_filter(topology, HWLOC_OBJ_OS_DEVICE, devices) &&
+           0 == hwloc_topology_load(topology);
+}
 
 static bool load_topology(node_t *node, const char *file)
 {
-    if (0 != hwloc_topology_init(&node->topology)) {
-        complain("hwloc cannot start");
-        return false;
-    }
     /* hwloc would quietly describe this machine if it could not read HWLOC_XMLFILE. */
     const char *source = NULL != file ? file : getenv("HWLOC_XMLFILE");
     bool from_file = NULL != source && (NULL != file || '\0' != source[0]);
-    /* Looking for OS devices would start CUDA, NVML and OpenCL; a file's give the GPUs' UUIDs. */
-    enum hwloc_type_filter_e devices =
-        from_file ? HWLOC_TYPE_FILTER_KEEP_ALL : HWLOC_TYPE_FILTER_KEEP_NONE;
-    if ((from_file && 0 != hwloc_topology_set_xml(node->topology, source)) ||
-        0 != hwloc_topology_set_flags(node->topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) ||
-        0 != hwloc_topology_set_io_types_filter(node->topology, HWLOC_TYPE_FILTER_KEEP_ALL) ||
-        0 != hwloc_topology_set_type_filter(node->topology, HWLOC_OBJ_OS_DEVICE, devices) ||
-        0 != hwloc_topology_load(node->topology)) {
-        complain("hwloc cannot read a topology from %s. 'lstopo --whole-io FILE.xml' writes one.",
-                 from_file ? source : "this machine");
-        hwloc_topology_destroy(node->topology);
+    char *xml = from_file ? read_xml(source) : NULL;
+    if (from_file && NULL == xml) {
         return false;
     }
-    return true;
+    bool started = 0 == hwloc_topology_init(&node->topology);
+    bool loaded = started && build_topology(node->topology, xml);
+    if (!loaded) {
+        complain("hwloc cannot read a topology from %s. 'lstopo --whole-io FILE.xml' writes one.",
+                 from_file ? source : "this machine");
+    }
+    if (started && !loaded) {
+        hwloc_topology_destroy(node->topology);
+    }
+    free(xml);
+    return loaded;
 }
 
 static void add_gpu(node_t *node, const char *id, const char *bus_id)

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define MESSAGE_PREFIX "ompi-cuda: "
+/* The plug-ins use this word for no other reason to stand aside. */
 #define LAYOUT_WORD "layout"
 
 static const char *job_line_with(const exam_t *exam, const char *text)
@@ -15,6 +17,13 @@ static const char *job_line_with(const exam_t *exam, const char *text)
         }
     }
     return NULL;
+}
+
+static const char *layout_message(const exam_t *exam)
+{
+    const char *line = job_line_with(exam, LAYOUT_WORD);
+    const char *message = NULL != line ? strstr(line, MESSAGE_PREFIX) : NULL;
+    return NULL != message ? after_prefix(message, MESSAGE_PREFIX) : NULL;
 }
 
 static bool is_ready(const exam_t *exam, int rank, fact_t status)
@@ -36,7 +45,7 @@ static void diagnose_driver(exam_t *exam, int rank)
     } else if (DRIVER_NO_GPU == state) {
         findings_add(&exam->findings, NO_GPU, who, "The driver on %s shows no GPU (%s).", host,
                      error);
-    } else if (NULL != strstr(error, "STUB_LIBRARY")) {
+    } else if (DRIVER_STUB == state) {
         findings_add(&exam->findings, STUB_DRIVER, who,
                      "The libcuda.so.1 on %s is the toolkit's stub, not the driver (%s).", host,
                      error);
@@ -98,9 +107,11 @@ static bool diagnose_status(exam_t *exam, int rank, fact_t fact, const char *plu
     if (is_ready(exam, rank, fact)) {
         return false;
     }
-    if (NULL != status && NULL != strstr(status, LAYOUT_WORD)) {
+    /* Open MPI drops the status of a plug-in that declines, which leaves only its message. */
+    const char *reason = NULL != status ? status : layout_message(exam);
+    if (NULL != reason && NULL != strstr(reason, LAYOUT_WORD)) {
         findings_add(&exam->findings, LAYOUT_MISMATCH, RANK(rank), "%s stands aside: %s", plugin,
-                     status);
+                     reason);
     } else if (DRIVER_READY == fact_number(exam->facts, rank, FACT_DRIVER_STATE)) {
         findings_add(&exam->findings, NOT_READY, RANK(rank), "%s stands aside: %s", plugin,
                      NULL != status ? status : "Open MPI did not select it.");
@@ -146,14 +157,14 @@ static const char *describe_fallback(problem_t reason)
     switch (reason) {
     case IPC_REFUSED:
         return "the driver refuses to share GPU memory between the ranks";
-    case PEER_UNREACHABLE:
-        return "a rank cannot reach its peer's GPU";
+    case NOT_DIRECT:
+        return "no direct path joins the ranks";
     case NO_MEMORY:
         return "scratch memory ran out";
     case SWITCHED_OFF:
-        return "the direct path is switched off";
+        return "a setting switches the faster path off";
     default:
-        return "the kernels are missing or switched off";
+        return "there are no kernels for this GPU";
     }
 }
 
@@ -180,23 +191,13 @@ static bool diagnose_transfers(exam_t *exam)
 {
     bool complete = true;
     ranks_t everyone = NO_RANK;
-    ranks_t explained = NO_RANK;
-    ranks_t unexplained = NO_RANK;
     for (int from = 0; from < exam->job.size; from++) {
         everyone |= RANK(from);
         for (int to = 0; to < exam->job.size; to++) {
             transfer_t message = message_outcome(exam, from, to);
             ranks_t pair = RANK(from) | RANK(to);
             complete = (from == to || diagnose_transfer(exam, &message, pair)) && complete;
-            if (NULL != message.path && message.same_node && 0 == strcmp(message.path, "staged")) {
-                *(message.fell_back ? &explained : &unexplained) |= pair;
-            }
         }
-    }
-    /* A refusal is remembered, so later messages may be staged with no reason of their own. */
-    if (NO_RANK != (unexplained & ~explained)) {
-        findings_add(&exam->findings, NOT_DIRECT, unexplained & ~explained,
-                     "Messages within a node go through host memory, which is slower.");
     }
     transfer_t reduction = reduction_outcome(exam);
     return diagnose_transfer(exam, &reduction, everyone) && complete;
@@ -220,16 +221,10 @@ static const char *job_stage(const exam_t *exam)
 static void diagnose_job(exam_t *exam, bool complete)
 {
     const job_t *job = &exam->job;
-    const char *layout_message = job_line_with(exam, LAYOUT_WORD);
-    if (NULL != layout_message && NULL != after_prefix(layout_message, "ompi-cuda: ") &&
-        !findings_have(&exam->findings, LAYOUT_MISMATCH)) {
-        findings_add(&exam->findings, LAYOUT_MISMATCH, NO_RANK, "%s",
-                     after_prefix(layout_message, "ompi-cuda: "));
-    }
     if (job->timed_out) {
         findings_add(&exam->findings, JOB_HUNG, NO_RANK, "The job ran out of time %s.",
                      job_stage(exam));
-    } else if (0 != job->status && NULL != job_line_with(exam, "OMPI_ALLOW_RUN_AS_ROOT")) {
+    } else if (0 != job->status && NULL != job_line_with(exam, "--allow-run-as-root")) {
         findings_add(&exam->findings, RUN_AS_ROOT, NO_RANK, "mpirun refuses to run as root.");
     } else if (0 != job->status || (!complete && 0 == findings_fault_count(&exam->findings))) {
         findings_add(&exam->findings, JOB_FAILED, NO_RANK, "The job ended with status %d %s.",

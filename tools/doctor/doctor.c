@@ -87,7 +87,7 @@ int doctor_command(int argc, char **argv)
             return option_error(option, argv);
         }
     }
-    if (optind < argc && '-' != argv[optind][0]) {
+    if (optind < argc && 0 != strcmp(argv[optind - 1], "--")) {
         return usage_error("doctor", "unexpected argument %s", argv[optind]);
     }
     job_request_t request = {

@@ -34,7 +34,6 @@ typedef enum {
     NOT_READY,
     WRONG_DATA,
     IPC_REFUSED,
-    PEER_UNREACHABLE,
     NO_MEMORY,
     NOT_DIRECT,
     SWITCHED_OFF,

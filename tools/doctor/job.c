@@ -78,6 +78,10 @@ static strings_t job_command(const exam_t *exam, const job_request_t *request, c
         add_owned(&command,
                   format("%d", request->ranks > 0 ? request->ranks : one_rank_for_each_gpu()));
     }
+    /* Two ranks must fit where there is one slot, but a user's own placement stands. */
+    if (NULL == request->mpirun_options[0]) {
+        strings_add(&command, "--oversubscribe");
+    }
     if (0 != strcmp(exam->open_mpi.prefix, OMPI_CUDA_OMPI_PREFIX)) {
         add_library_path(&command, &exam->open_mpi);
     }
@@ -120,9 +124,6 @@ void run_job(exam_t *exam, const job_request_t *request)
     if (NULL == probe) {
         return;
     }
-    /* Two ranks must fit where there is one slot. Unlike --oversubscribe, this yields to --map-by.
-     */
-    setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", 0);
     strings_t command = job_command(exam, request, probe);
     process_result_t result = process_run(command.items, request->seconds);
 

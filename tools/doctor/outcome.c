@@ -1,14 +1,14 @@
 /* Reads a transfer's path from the counters that it raised. */
 #include "tools/doctor/exam.h"
 
+#include <string.h>
+
 static const struct {
     const char *counter;
     problem_t reason;
 } fallbacks[] = {
-    {"fallback_switched_off", SWITCHED_OFF},
-    {"fallback_ipc_refused", IPC_REFUSED},
-    {"fallback_peer_unreachable", PEER_UNREACHABLE},
-    {"fallback_no_memory", NO_MEMORY},
+    {"fallback_switched_off", SWITCHED_OFF},   {"fallback_ipc_refused", IPC_REFUSED},
+    {"fallback_peer_unreachable", NOT_DIRECT}, {"fallback_no_memory", NO_MEMORY},
     {"fallback_no_kernels", NO_KERNELS},
 };
 
@@ -55,7 +55,12 @@ transfer_t message_outcome(const exam_t *exam, int from, int to)
     strings_t words = {0};
     strings_add_split(&words, sent, " ");
     strings_add_split(&words, received, " ");
-    return interpret(&words, share_node(exam, from, to));
+    transfer_t message = interpret(&words, share_node(exam, from, to));
+    if (!message.fell_back && 0 == strcmp(message.path, "staged")) {
+        message.fell_back = true;
+        message.reason = NOT_DIRECT;
+    }
+    return message;
 }
 
 transfer_t reduction_outcome(const exam_t *exam)

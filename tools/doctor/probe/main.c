@@ -48,7 +48,8 @@ int main(int argc, char **argv)
     describe_mpi(rank);
     driver_t driver;
     bool has_gpu = fact_write_driver(stdout, rank, &driver);
-    int gpu = has_gpu ? local_rank % driver.gpu_count : -1;
+    int bound = launcher_says("OMPI_CUDA_DEVICE");
+    int gpu = has_gpu ? (bound >= 0 ? bound : local_rank) % driver.gpu_count : -1;
     if (has_gpu) {
         fact_write(stdout, rank, FACT_OWN_GPU, 0, "%d", gpu);
     }

@@ -7,8 +7,11 @@
 /** A string parameter's value, or NULL if there is no such parameter. The caller frees it. */
 char *read_parameter(const char *name);
 
-/** One of the accelerator's counters, named without its prefix; 0 if there is no such counter. */
-unsigned long long read_counter(const char *name);
+/** Starts to watch the accelerator's counters. Ends the job if they cannot be read. */
+void counters_start(void);
+
+/** Adds the names of those that have risen since, without their prefix, and stops watching. */
+void counters_stop(strings_t *risen);
 
 /**
  * States whether this rank has our plug-ins and, if not, what kept them out. Is true if both are

@@ -8,13 +8,6 @@
 #define ELEMENTS (1 << 18)
 #define BYTES (ELEMENTS * sizeof(unsigned))
 
-static const char *const counters[] = {
-    "bytes_direct",          "bytes_scratch",        "bytes_staged",
-    "bytes_reduced_direct",  "bytes_reduced_staged", "bytes_nccl",
-    "fallback_ipc_refused",  "fallback_no_kernels",  "fallback_peer_unreachable",
-    "fallback_switched_off", "fallback_no_memory",
-};
-
 typedef struct {
     int rank;
     int size;
@@ -24,7 +17,6 @@ typedef struct {
     CUdeviceptr source;
     CUdeviceptr target;
     unsigned *host;
-    unsigned long long counted[COUNT_OF(counters)];
 } trial_t;
 
 static void state_driver_failure(const trial_t *trial)
@@ -91,25 +83,24 @@ static const char *check_target(const trial_t *trial, unsigned seed)
     return "right";
 }
 
-static void state_outcome(trial_t *trial, fact_t fact, int peer, const char *verdict)
+static void state_outcome(const trial_t *trial, fact_t fact, int peer, const char *verdict)
 {
     strings_t words = {0};
     strings_add(&words, verdict);
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        unsigned long long count = read_counter(counters[i]);
-        if (count != trial->counted[i]) {
-            strings_add(&words, counters[i]);
-        }
-        trial->counted[i] = count;
-    }
+    counters_stop(&words);
     char *text = strings_join(&words, " ");
     fact_write(stdout, trial->rank, fact, peer, "%s", text);
     free(text);
     strings_free(&words);
 }
 
-static void try_pair(trial_t *trial, int from, int to)
+static void try_pair(const trial_t *trial, int from, int to)
 {
+    if (trial->rank == from || trial->rank == to) {
+        counters_start();
+    }
+    /* One message at a time, and none before its counters are watched. */
+    MPI_Barrier(MPI_COMM_WORLD);
     if (trial->rank == from) {
         MPI_Send((void *) trial->source, ELEMENTS, MPI_UNSIGNED, to, 0, MPI_COMM_WORLD);
         state_outcome(trial, FACT_SENT, to, "sent");
@@ -119,11 +110,9 @@ static void try_pair(trial_t *trial, int from, int to)
                  MPI_STATUS_IGNORE);
         state_outcome(trial, FACT_RECEIVED, from, check_target(trial, from + 1));
     }
-    /* One message at a time, so that the counters speak of it alone. */
-    MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static void try_all(trial_t *trial)
+static void try_all(const trial_t *trial)
 {
     fill(trial, trial->source, trial->rank + 1);
     for (int from = 0; from < trial->size; from++) {
@@ -134,6 +123,7 @@ static void try_all(trial_t *trial)
         }
     }
     fill(trial, trial->target, 0);
+    counters_start();
     MPI_Allreduce((void *) trial->source, (void *) trial->target, ELEMENTS, MPI_UNSIGNED, MPI_SUM,
                   MPI_COMM_WORLD);
     state_outcome(trial, FACT_REDUCED, 0, check_target(trial, trial->size * (trial->size + 1) / 2));

@@ -7,6 +7,16 @@
 /* Open MPI 5.0 copies a string whole, even one longer than the count that it announced. */
 #define STRING_LIMIT ((size_t) 1 << 20)
 
+static const char *const counters[] = {
+    "bytes_direct",          "bytes_scratch",        "bytes_staged",
+    "bytes_reduced_direct",  "bytes_reduced_staged", "bytes_nccl",
+    "fallback_ipc_refused",  "fallback_no_kernels",  "fallback_peer_unreachable",
+    "fallback_switched_off", "fallback_no_memory",
+};
+
+static MPI_T_pvar_session session;
+static MPI_T_pvar_handle handles[COUNT_OF(counters)];
+
 char *read_parameter(const char *name)
 {
     int index, count;
@@ -24,21 +34,36 @@ char *read_parameter(const char *name)
     return value;
 }
 
-unsigned long long read_counter(const char *name)
+static void insist(int result, const char *counter)
 {
-    char *full_name = format("accelerator_cuda_%s", name);
-    unsigned long long value = 0;
-    int index, count;
-    MPI_T_pvar_session session;
-    MPI_T_pvar_handle handle;
-    if (MPI_SUCCESS == MPI_T_pvar_get_index(full_name, MPI_T_PVAR_CLASS_COUNTER, &index) &&
-        MPI_SUCCESS == MPI_T_pvar_session_create(&session)) {
-        if (MPI_SUCCESS == MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count)) {
-            MPI_T_pvar_read(session, handle, &value);
-            MPI_T_pvar_handle_free(session, &handle);
-        }
-        MPI_T_pvar_session_free(&session);
+    if (MPI_SUCCESS != result) {
+        complain("cannot read the counter %s through MPI_T (error %d)", counter, result);
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
-    free(full_name);
-    return value;
+}
+
+/* A handle counts from its allocation. */
+void counters_start(void)
+{
+    insist(MPI_T_pvar_session_create(&session), counters[0]);
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        char *name = format("accelerator_cuda_%s", counters[i]);
+        int index, count;
+        insist(MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index), name);
+        insist(MPI_T_pvar_handle_alloc(session, index, NULL, &handles[i], &count), name);
+        free(name);
+    }
+}
+
+void counters_stop(strings_t *risen)
+{
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        unsigned long long rise;
+        insist(MPI_T_pvar_read(session, handles[i], &rise), counters[i]);
+        insist(MPI_T_pvar_handle_free(session, &handles[i]), counters[i]);
+        if (rise > 0) {
+            strings_add(risen, counters[i]);
+        }
+    }
+    insist(MPI_T_pvar_session_free(&session), counters[0]);
 }

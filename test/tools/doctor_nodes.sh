@@ -1,0 +1,29 @@
+# shellcheck shell=bash disable=SC2016 # The ranks expand those variables.
+# The doctor and bind across two nodes.
+# shellcheck source=test/support/nodes.sh
+. "$OMPI_CUDA_SOURCE/test/support/nodes.sh"
+# shellcheck source=test/tools/checks.sh
+. "$OMPI_CUDA_SOURCE/test/tools/checks.sh"
+
+test_staging_between_nodes_is_no_fault() {
+    finds '' -n 4 -- "${mpirun_command[@]:1}"
+    reports '" ".join(rank["host"] for rank in ranks)' 'node-a node-a node-b node-b'
+    reports '"".join(pair["path"][0] for pair in pairs)' dssdssssdssd
+}
+
+test_node_without_a_gpu_is_named() {
+    finds no-gpu -n 4 -- "${mpirun_command[@]:1}" \
+        bash -c '[[ $HOSTNAME == node-a ]] || export CUDA_VISIBLE_DEVICES=; exec "$0" "$@"'
+    reports '[(fault["ranks"], "node-b" in fault["cause"]) for fault in faults]' '[([2, 3], True)]'
+}
+
+test_bind_spreads_each_nodes_ranks_by_themselves() {
+    bash "$OMPI_CUDA_SOURCE/test/tools/topology.sh" 0 4 >"$work/node.xml"
+    unset CUDA_VISIBLE_DEVICES
+    on_nodes 3 2
+    run "${mpirun_command[@]}" -n 5 ompi-cuda bind -t "$work/node.xml" \
+        sh -c 'echo "$OMPI_COMM_WORLD_RANK ${CUDA_VISIBLE_DEVICES%%,*}"'
+    expect GPUs "$(sort <<<"$output" | cut -d ' ' -f 2 | xargs)" '0 1 2 0 1'
+}
+
+run_tests
