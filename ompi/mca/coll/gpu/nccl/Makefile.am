@@ -22,3 +22,5 @@ ompi_mca_coll_gpu_nccl_libteam_la_CFLAGS = $(PLUGIN_CFLAGS)
 else
 coll_gpu_sources += ompi/mca/coll/gpu/nccl/without_nccl.c
 endif
+
+include test/nccl/Makefile.am

@@ -1,0 +1,19 @@
+## Tests of coll/gpu's choice of back end and of its NCCL back end, with a stand-in for libnccl.
+
+EXTRA_DIST += test/nccl/common.sh test/nccl/one_node.sh test/nccl/two_nodes.sh test/nccl/test.rules
+
+if HAVE_NCCL
+TESTS += test/nccl/one_node.sh test/nccl/two_nodes.sh
+
+check_LTLIBRARIES += test/nccl/libnccl-stand-in.la
+test_nccl_libnccl_stand_in_la_SOURCES = test/nccl/stand_in.c test/nccl/stand_in.h
+test_nccl_libnccl_stand_in_la_CPPFLAGS = $(AM_CPPFLAGS) $(NCCL_CPPFLAGS)
+## The test program has loaded the driver. Without -rpath, libtool makes no shared library.
+test_nccl_libnccl_stand_in_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+check_PROGRAMS += test/nccl/backend
+test_nccl_backend_SOURCES = test/nccl/backend.c test/nccl/trial.c test/nccl/trial.h
+test_nccl_backend_CPPFLAGS = $(TEST_CPPFLAGS)
+test_nccl_backend_LDADD = $(TEST_LIBS)
+test_nccl_backend_DEPENDENCIES = $(TEST_DEPENDENCIES)
+endif

@@ -1,0 +1,354 @@
+/* The choice of back end, and the NCCL back end, under test.rules. The scripts pick the cases. */
+#include "test/nccl/stand_in.h"
+#include "test/nccl/trial.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#define NCCL_SIZE (4 * KIB)
+#define SHARP_SIZE (64 * KIB)
+
+static stand_in_t *stand_in;
+
+static bool is_last(void)
+{
+    return test_ranks - 1 == test_rank;
+}
+
+/* Each has its own NCCL communicators, and forgets earlier failures. */
+static MPI_Comm fresh_comm(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    return comm;
+}
+
+static void free_comm(MPI_Comm comm)
+{
+    MPI_Comm_free(&comm);
+    CHECK_EQUAL(stand_in->live_communicators, 0);
+}
+
+static void set_fault(int rank, stand_in_fault_t fault, int result)
+{
+    test_describe("fault %d with result %d on rank %d", fault, result, rank);
+    stand_in->fault = rank == test_rank ? fault : FAULT_NONE;
+    stand_in->fault_result = result;
+}
+
+static void serves_every_collective_like_the_host(void)
+{
+    const MPI_Datatype types[] = {
+        MPI_INT8_T,   MPI_UINT8_T, MPI_INT,    MPI_UNSIGNED,        MPI_LONG,
+        MPI_UINT64_T, MPI_FLOAT,   MPI_DOUBLE, MPI_C_FLOAT_COMPLEX, MPI_C_DOUBLE_COMPLEX};
+    const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN};
+    const test_memory_t memories[] = {TEST_DEVICE, TEST_MANAGED, TEST_POOL, TEST_VMM};
+    test_random_t shared = test_random(0);
+    test_random_t own = test_random(1 + (uint64_t) test_rank);
+    MPI_Comm comm = fresh_comm();
+    for (int round = 0; round < 100; round++) {
+        trial_t trial = {.comm = comm, .collective = round % RULES_COLLECTIVES};
+        const size_t type = test_random_below(&shared, COUNT_OF(types));
+        const size_t op = type >= COUNT_OF(types) - 2 ? 0 : test_random_below(&shared, 4);
+        trial.type = types[type];
+        trial.op = ops[op];
+        trial.count = 1024 + (int) test_random_below(&shared, 1024);
+        trial.root = (int) test_random_below(&shared, (size_t) test_ranks);
+        trial.in_place = test_random_below(&shared, 2);
+        trial.send_memory = memories[test_random_below(&own, COUNT_OF(memories))];
+        trial.receive_memory = memories[test_random_below(&own, COUNT_OF(memories))];
+        test_describe("round %d: collective %d, type %zu, operation %zu, in place %d", round,
+                      trial.collective, type, op, trial.in_place);
+        check_served(trial);
+    }
+    CHECK_EQUAL(stand_in->live_communicators, 1);
+    free_comm(comm);
+}
+
+static void serves_only_if_every_buffer_is_on_a_gpu(void)
+{
+    MPI_Comm comm = fresh_comm();
+    trial_t trial = trial_allreduce(comm, NCCL_SIZE);
+    for (trial.collective = 0; trial.collective < RULES_COLLECTIVES; trial.collective++) {
+        test_describe("collective %d", trial.collective);
+        trial.root = test_ranks - 1;
+        trial.receive_memory = is_last() ? TEST_HOST : TEST_DEVICE;
+        check_declined(trial);
+        trial.receive_memory = TEST_DEVICE;
+        trial.send_memory = 0 == test_rank ? TEST_PINNED : TEST_DEVICE;
+        if (RULES_BROADCAST != trial.collective) {
+            check_declined(trial);
+        }
+        trial.send_memory = TEST_DEVICE;
+    }
+    CHECK_EQUAL(stand_in->live_communicators, 0);
+    check_served(trial_allreduce(comm, NCCL_SIZE));
+    free_comm(comm);
+}
+
+static void serves_only_what_nccl_can_express(void)
+{
+    MPI_Comm comm = fresh_comm();
+    trial_t trial = trial_allreduce(comm, NCCL_SIZE);
+    trial.op = MPI_BXOR;
+    check_declined(trial);
+    trial.op = MPI_MAX;
+    trial.type = MPI_SHORT;
+    check_declined(trial);
+
+    /* One rank describes the same integers by another type, without gaps and with them. */
+    for (int stride = 1; stride <= 2; stride++) {
+        trial = trial_allreduce(comm, NCCL_SIZE);
+        trial.collective = RULES_BROADCAST;
+        MPI_Datatype vector;
+        MPI_Type_vector(trial.count, 1, stride, MPI_INT, &vector);
+        MPI_Type_commit(&vector);
+        if (is_last()) {
+            trial.type = vector;
+            trial.count = 1;
+        }
+        (1 == stride ? check_served : check_declined)(trial);
+        MPI_Type_free(&vector);
+    }
+    free_comm(comm);
+}
+
+static void serves_only_the_sizes_in_the_rules(void)
+{
+    MPI_Comm comm = fresh_comm();
+    check_declined(trial_allreduce(comm, KIB - sizeof(int)));
+    check_declined(trial_allreduce(comm, MIB + sizeof(int)));
+    check_declined(trial_allreduce(MPI_COMM_SELF, NCCL_SIZE));
+    CHECK_EQUAL(stand_in->live_communicators, 0);
+    check_served(trial_allreduce(comm, KIB));
+    check_served(trial_allreduce(comm, MIB));
+    free_comm(comm);
+}
+
+static void serves_only_primary_contexts(void)
+{
+    MPI_Comm comm = fresh_comm();
+    CUcontext context = NULL;
+    if (is_last()) {
+        CUdevice device;
+        CHECK_CUDA(cuCtxGetDevice(&device));
+#if CUDA_VERSION >= 13000
+        CHECK_CUDA(cuCtxCreate(&context, NULL, 0, device));
+#else
+        CHECK_CUDA(cuCtxCreate(&context, 0, device));
+#endif
+    }
+    check_declined(trial_allreduce(comm, NCCL_SIZE));
+    if (is_last()) {
+        CHECK_CUDA(cuCtxDestroy(context));
+    }
+    check_served(trial_allreduce(comm, NCCL_SIZE));
+    free_comm(comm);
+}
+
+/* The root's broadcast ends before the others start theirs, which an agreement would prevent. */
+static void small_collective_needs_no_agreement(void)
+{
+    MPI_Comm comm = fresh_comm();
+    int value = 0 == test_rank ? 42 : 0;
+    if (0 != test_rank) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    CHECK_MPI(MPI_Bcast(&value, 1, MPI_INT, 0, comm));
+    if (0 == test_rank) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    CHECK_EQUAL(value, 42);
+    free_comm(comm);
+}
+
+static void *reduce_repeatedly(void *comm)
+{
+    test_use_gpu(test_rank);
+    for (int round = 0; round < 20; round++) {
+        CHECK_EQUAL(trial_run(trial_allreduce(comm, NCCL_SIZE)), MPI_SUCCESS);
+    }
+    return NULL;
+}
+
+/* The stand-in aborts if two collectives are in flight. */
+static void threads_take_turns(void)
+{
+    MPI_Comm comms[] = {fresh_comm(), fresh_comm(), fresh_comm()};
+    pthread_t threads[COUNT_OF(comms)];
+    for (size_t i = 0; i < COUNT_OF(comms); i++) {
+        check_served(trial_allreduce(comms[i], NCCL_SIZE));
+    }
+    for (size_t i = 0; i < COUNT_OF(comms); i++) {
+        CHECK_EQUAL(pthread_create(&threads[i], NULL, reduce_repeatedly, comms[i]), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(comms); i++) {
+        pthread_join(threads[i], NULL);
+    }
+    for (size_t i = 0; i < COUNT_OF(comms); i++) {
+        MPI_Comm_free(&comms[i]);
+    }
+    CHECK_EQUAL(stand_in->live_communicators, 0);
+}
+
+static void rules_choose_direct_or_staged(void)
+{
+    const unsigned long long before = test_counter("bytes_reduced_direct");
+    check_declined(trial_allreduce(MPI_COMM_WORLD, 2 * MIB));
+    CHECK_EQUAL(test_counter("bytes_reduced_direct"), before);
+    check_declined(trial_allreduce(MPI_COMM_WORLD, 512));
+    CHECK(test_sum(test_counter("bytes_reduced_direct") - before) > 0);
+}
+
+static void check_set_up_fails(int rank, stand_in_fault_t fault)
+{
+    MPI_Comm comm = fresh_comm();
+    set_fault(rank, fault, 2);
+    check_declined(trial_allreduce(comm, NCCL_SIZE));
+    CHECK_EQUAL(stand_in->live_communicators, 0);
+
+    set_fault(rank, FAULT_NONE, 0);
+    const int ids = stand_in->ids;
+    check_declined(trial_allreduce(comm, NCCL_SIZE));
+    CHECK_EQUAL(stand_in->ids, ids);
+    free_comm(comm);
+}
+
+static void failed_set_up_sends_all_ranks_on(void)
+{
+    check_set_up_fails(0, FAULT_UNIQUE_ID);
+    for (int rank = 0; rank < test_ranks; rank += test_ranks - 1) {
+        check_set_up_fails(rank, FAULT_INIT_AT_ONCE);
+        check_set_up_fails(rank, FAULT_INIT_LATER);
+    }
+}
+
+static void stalled_set_up_is_given_up(void)
+{
+    check_set_up_fails(test_ranks - 1, FAULT_INIT_NEVER_ENDS);
+}
+
+static void failed_collective_is_an_error_on_all_ranks(void)
+{
+    static const int classes[][2] = {{1, MPI_ERR_OTHER},
+                                     {2, MPI_ERR_OTHER},
+                                     {3, MPI_ERR_INTERN},
+                                     {4, MPI_ERR_ARG},
+                                     {5, MPI_ERR_UNSUPPORTED_OPERATION},
+                                     {6, MPI_ERR_PROC_ABORTED},
+                                     {8, MPI_ERR_OTHER},
+                                     {99, MPI_ERR_UNKNOWN},
+                                     {-1, MPI_ERR_UNKNOWN}};
+    for (int i = 0; i < (int) COUNT_OF(classes); i++) {
+        MPI_Comm comm = fresh_comm();
+        const trial_t trial = trial_allreduce(comm, NCCL_SIZE);
+        check_served(trial);
+        set_fault(i % test_ranks, FAULT_ENQUEUE_AT_ONCE + i % 3, classes[i][0]);
+        CHECK_EQUAL(trial_run(trial), classes[i][1]);
+        CHECK_EQUAL(stand_in->live_communicators, 0);
+        set_fault(0, FAULT_NONE, 0);
+        check_declined(trial);
+        free_comm(comm);
+    }
+}
+
+static void failed_driver_call_is_an_error_on_all_ranks(void)
+{
+    static const char *const faults[] = {"cuEventRecord:1", "cuEventQuery:1"};
+    test_need_emulator();
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        MPI_Comm comm = fresh_comm();
+        const trial_t trial = trial_allreduce(comm, NCCL_SIZE);
+        check_served(trial);
+        test_describe("%s", faults[i]);
+        test_inject(is_last() ? faults[i] : NULL);
+        CHECK_EQUAL(trial_run(trial), MPI_ERR_OTHER);
+        test_inject(NULL);
+        check_declined(trial);
+        free_comm(comm);
+    }
+}
+
+static void lost_peer_ends_the_job(void)
+{
+    const trial_t trial = trial_allreduce(fresh_comm(), NCCL_SIZE);
+    check_served(trial);
+    set_fault(test_rank, is_last() ? FAULT_PROCESS_FREEZES : FAULT_WHILE_RUNNING, 6);
+    trial_run(trial);
+    FAIL("the collective returned");
+}
+
+static void check_gate(MPI_Comm comm, bool admitted)
+{
+    const int before = stand_in->collnet_collectives;
+    check_served(trial_allreduce(comm, SHARP_SIZE));
+    CHECK_EQUAL(stand_in->collnet_collectives - before, admitted);
+    CHECK_EQUAL(stand_in->live_communicators, 1);
+    check_served(trial_allreduce(comm, NCCL_SIZE));
+    CHECK_EQUAL(stand_in->collnet_collectives - before, admitted);
+    free_comm(comm);
+}
+
+static void gate_admits(void)
+{
+    check_gate(fresh_comm(), true);
+}
+
+static void gate_refuses_and_plain_nccl_serves(void)
+{
+    check_gate(fresh_comm(), false);
+}
+
+/* The first and the last rank are on different nodes. */
+static void gate_judges_each_communicator(void)
+{
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, 0 == test_rank || is_last() ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (MPI_COMM_NULL != pair) {
+        check_gate(pair, true);
+    }
+}
+
+static void built_in_rules_pick_large_messages(void)
+{
+    check_declined(trial_allreduce(MPI_COMM_WORLD, 4 * MIB - sizeof(int)));
+    check_served(trial_allreduce(MPI_COMM_WORLD, 4 * MIB));
+}
+
+/* For jobs whose settings rule NCCL out. */
+static void never_serves(void)
+{
+    check_declined(trial_allreduce(MPI_COMM_WORLD, NCCL_SIZE));
+    check_declined(trial_allreduce(MPI_COMM_WORLD, 4 * MIB));
+    CHECK_EQUAL(stand_in->ids + stand_in->live_communicators, 0);
+}
+
+int main(int argc, char **argv)
+{
+    static const test_case_t cases[] = {TEST_CASE(serves_every_collective_like_the_host),
+                                        TEST_CASE(serves_only_if_every_buffer_is_on_a_gpu),
+                                        TEST_CASE(serves_only_what_nccl_can_express),
+                                        TEST_CASE(serves_only_the_sizes_in_the_rules),
+                                        TEST_CASE(serves_only_primary_contexts),
+                                        TEST_CASE(small_collective_needs_no_agreement),
+                                        TEST_CASE(threads_take_turns),
+                                        TEST_CASE(rules_choose_direct_or_staged),
+                                        TEST_CASE(failed_set_up_sends_all_ranks_on),
+                                        TEST_CASE(stalled_set_up_is_given_up),
+                                        TEST_CASE(failed_collective_is_an_error_on_all_ranks),
+                                        TEST_CASE(failed_driver_call_is_an_error_on_all_ranks),
+                                        TEST_CASE(lost_peer_ends_the_job),
+                                        TEST_CASE(gate_admits),
+                                        TEST_CASE(gate_refuses_and_plain_nccl_serves),
+                                        TEST_CASE(gate_judges_each_communicator),
+                                        TEST_CASE(built_in_rules_pick_large_messages),
+                                        TEST_CASE(never_serves),
+                                        {0}};
+    void *library = dlopen("test/nccl/.libs/libnccl-stand-in.so", RTLD_NOW);
+    if (NULL == library) {
+        FAIL("%s", dlerror());
+    }
+    stand_in = dlsym(library, "nccl_stand_in");
+    return test_main(argc, argv, cases, MPI_THREAD_MULTIPLE);
+}

@@ -1,0 +1,28 @@
+/* The controls and counters of the tests' stand-in for libnccl. */
+#ifndef TEST_NCCL_STAND_IN_H
+#define TEST_NCCL_STAND_IN_H
+
+typedef enum {
+    FAULT_NONE,
+    FAULT_UNIQUE_ID,
+    FAULT_INIT_AT_ONCE,
+    FAULT_INIT_LATER,
+    FAULT_INIT_NEVER_ENDS,
+    FAULT_ENQUEUE_AT_ONCE,
+    FAULT_ENQUEUE_LATER,
+    FAULT_WHILE_RUNNING,
+    FAULT_PROCESS_FREEZES
+} stand_in_fault_t;
+
+/** Exported as `nccl_stand_in`. */
+typedef struct {
+    stand_in_fault_t fault;
+    int fault_result;
+
+    _Atomic int ids;
+    _Atomic int live_communicators;
+    _Atomic int collectives;
+    _Atomic int collnet_collectives;
+} stand_in_t;
+
+#endif
