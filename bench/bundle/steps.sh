@@ -38,7 +38,7 @@ report() {
     { echo "==== $name" && cat "$root/log"; } >>"$output/details.log"
     case $status in
     0) echo "PASS $name ($((SECONDS - started))s)" ;;
-    "$skipped") echo "SKIP $name: $(tail -n 1 "$root/log")" ;;
+    "$skipped") echo "SKIP $name: $(sed -n '$s/^SKIP: //; $p' "$root/log")" ;;
     *)
         echo "FAIL $name (status $status); details.log has all of this:"
         tail -n 15 "$root/log" | sed 's/^/    /'
