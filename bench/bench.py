@@ -97,12 +97,22 @@ def describe(machine: dict[str, str]) -> str:
     return f"Real CUDA driver {machine['cuda']}, {gpus} x {machine['card']}. {sharing}"
 
 
+def warn_if_busy() -> None:
+    """Ranks spin, so one that shares its core measures the scheduler."""
+    others = []
+    for _ in range(10):
+        time.sleep(0.02)
+        others.append(int(Path("/proc/loadavg").read_text().split()[3].split("/")[0]) - 1)
+    if min(others) > max(0, len(os.sched_getaffinity(0)) - 2):
+        print("Other programs are using the cores: trust no time in this group.")
+
+
 def job_of(point: Point) -> tuple[int, str]:
     return point.ranks, point.variant
 
 
 def run_series(
-    series: Series, launcher: Launcher, options: argparse.Namespace, gpu: bool, results: Results
+    series: Series, launcher: Launcher, options: argparse.Namespace, results: Results
 ) -> None:
     fit = (p for p in series.points if p.ranks <= options.max_ranks and p.size <= options.max_bytes)
     points = sorted(fit, key=job_of)
@@ -111,16 +121,13 @@ def run_series(
         for job in (list(job) for _, job in groupby(points, job_of)):
             # No set-up always runs first, or always after the same one.
             for name in setups[:: -1 if turn % 2 else 1]:
-                # UCX's CUDA support needs NVML, which comes only with a real driver.
-                on_host_only = name == "ucx" and not gpu
-                chosen = [p for p in job if not (on_host_only and p.is_on_device())]
-                launcher.measure(name, chosen, results)
+                launcher.measure(name, job, results)
 
 
 def main() -> int:
     options = parse_arguments()
     launcher = Launcher(
-        programs=Path(os.environ["OMPI_CUDA_BUILD"], "bench/measure"),
+        build=Path(os.environ["OMPI_CUDA_BUILD"]),
         stock=options.stock and options.stock.resolve(),
         deadline=time.monotonic() + (options.time_limit or math.inf),
     )
@@ -132,9 +139,10 @@ def main() -> int:
     results = Results()
     for name in dict.fromkeys(options.groups or [n for n, g in GROUPS.items() if g.usual(gpu)]):
         print(f"\n== {name}: {GROUPS[name].about}", flush=True)
+        warn_if_busy()
         all_series = GROUPS[name].series(gpu)
         for series in all_series:
-            run_series(series, launcher, options, gpu, results)
+            run_series(series, launcher, options, results)
         points = [point for series in all_series for point in series.points]
         for table in tables(results, options.setups, points):
             print(f"\n{table}", flush=True)

@@ -62,25 +62,30 @@ def fields_of(line: str) -> dict[str, str]:
 def first_words(errors: str) -> str:
     """The line most likely to name the cause."""
     lines = [line.strip() for line in errors.splitlines() if line.strip("- \t")]
-    telling = [line for line in lines if "FAIL" in line or "ignal" in line]
+    telling = [line for line in lines if "FAIL" in line or "Signal:" in line]
     return (telling or lines or ["no message"])[0]
 
 
 @dataclass
 class Launcher:
-    programs: Path
+    build: Path
     stock: Path | None
     deadline: float
     gpus: int = 0
 
+    def built(self, name: str) -> str:
+        return str(self.build / "bench/measure" / name)
+
     def environment(self, setup: Setup) -> dict[str, str]:
-        variables = dict(os.environ, BENCH_KERNELS=str(self.programs / "halo_kernels.fatbin"))
+        variables = dict(os.environ, BENCH_KERNELS=self.built("halo_kernels.fatbin"))
         if not setup.plugins_in_reach:
             variables.pop(PLUGIN_VARIABLE, None)
         if setup.stock and self.stock:
             for name, folder in (("PATH", "bin"), ("LD_LIBRARY_PATH", "lib")):
                 paths = [str(self.stock / folder), variables.get(name, "")]
                 variables[name] = os.pathsep.join(filter(None, paths))
+            if variables["OMPI_CUDA_DRIVER"] == "emulator":
+                variables["LD_LIBRARY_PATH"] += f":{self.build}/test/emulator/nvml/.libs"
             for name in ("OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"):
                 variables[name] = str(self.stock)
             variables.update(UCX_TLS="^gdr_copy", UCX_NET_DEVICES="lo")
@@ -153,15 +158,15 @@ class Launcher:
 
     def machine(self, name: str) -> dict[str, str]:
         """Starts a job that measures nothing, and returns what it found. Raises JobFailed."""
-        lines = list(self.launch(name, Point("", "", 0), [str(self.programs / "measure")]))
+        lines = list(self.launch(name, Point("", "", 0), [self.built("measure")]))
         return next(fields_of(line) for line in lines if line.startswith("machine\t"))
 
     def output(self, name: str, points: Sequence[Point]) -> Iterator[str]:
         if points[0].case == "decision":
-            return self.lines([str(self.programs / "decision")], dict(os.environ))
+            return self.lines([self.built("decision")], dict(os.environ))
         if points[0].case == "init":
-            return self.launch(name, points[0], [str(self.programs / "startup")])
-        program = [str(self.programs / "measure"), SECONDS_PER_POINT]
+            return self.launch(name, points[0], [self.built("startup")])
+        program = [self.built("measure"), SECONDS_PER_POINT]
         program += [f"{point.case}:{point.memory}:{point.size}" for point in points]
         return self.launch(name, points[0], program)
 

@@ -130,6 +130,7 @@ DEVICE_8 = Point("latency", "device", 8)
 DEVICE_16M = Point("latency", "device", 16 * MIB)
 ALLREDUCE_16M = Point("allreduce", "device", 16 * MIB)
 FACE = Point("face", "device", FACE_128)
+ALLTOALLW = Point("alltoallw", "device", 2 * MIB)
 HALO = Point("halo", "device", FACE_256)
 MPI_OVER_NCCL = Point("allreduce", "device", 64 * MIB, variant="nccl")
 
@@ -223,6 +224,8 @@ def datatype_targets() -> list[Target]:
     return [
         calls("128 x 128 face", FACE, 40),
         calls("4,096 scattered doubles", Point("scattered", "device", SCATTERED_4096), 40),
+        calls("MPI_Alltoallw of four subarrays", ALLTOALLW, 4 * 40),
+        host_bytes("MPI_Alltoallw", ALLTOALLW),
         host_bytes("128 x 128 face over tcp", FACE._replace(variant="tcp"), 2 * FACE_128),
         gpu_speed("256^3 halo speed over smcuda", speed_over(HALO, "smcuda"), 100),
         gpu_time("256^3 halo time over hand-written pack kernels", by_hand, 1.2),

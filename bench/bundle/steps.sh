@@ -30,12 +30,14 @@ seconds_left() {
     echo $((step_seconds - SECONDS))
 }
 
-# report NAME COMMAND...: runs it with its output in $root/log, and prints the verdict.
+# report NAME COMMAND...: runs it with its output in $root/log, and prints the verdict. Fails only
+# if there is none, because the step's time ran out.
 report() {
     local name=$1 started=$SECONDS status=0
     shift
     "$@" >"$root/log" 2>&1 </dev/null || status=$?
     { echo "==== $name" && cat "$root/log"; } >>"$output/details.log"
+    ((status == 0 || $(seconds_left) > 0)) || { echo "CUT SHORT $name" && return 1; }
     case $status in
     0) echo "PASS $name ($((SECONDS - started))s)" ;;
     "$skipped") echo "SKIP $name: $(sed -n '$s/^SKIP: //; $p' "$root/log")" ;;
@@ -52,7 +54,8 @@ run_test() (
     cd "$root/build" || exit
     local command=("./$2")
     [[ $2 != *.sh ]] || command=(bash "$root/source/$2")
-    bash "$root/source/config/run-test.sh" "$1" "${command[@]}"
+    local left=$(($(seconds_left) + 1))
+    bash "$root/source/config/run-test.sh" $((left < 1 ? 1 : left < $1 ? left : $1)) "${command[@]}"
 )
 
 step_test() {
@@ -61,9 +64,8 @@ step_test() {
         grep -qF -e "$name" "$root/tests" || die "no test's path contains $name"
     done
     mapfile -t tests < <(grep -F -f <(printf '%s\n' "$@") "$root/tests")
-    # A test starts only if it can have all its time.
-    while ((${#tests[@]} && $(seconds_left) > most_test_seconds)); do
-        report "${tests[0]}" run_test "$most_test_seconds" "${tests[0]}"
+    while ((${#tests[@]} && $(seconds_left) > 0)); do
+        report "${tests[0]}" run_test "$most_test_seconds" "${tests[0]}" || break
         tests=("${tests[@]:1}")
     done
     echo "$failures failed, ${#tests[@]} left"
@@ -75,7 +77,6 @@ step_check() {
     local test
     while read -r test; do
         report "$test" run_test 60 "$test"
-        cat "$root/log"
     done < <(grep '^test/driver/' "$root/tests")
     report examples run_test 120 examples/test.sh
     report "mpi4py and CuPy" run_test 90 bench/bundle/cupy.sh
