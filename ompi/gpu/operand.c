@@ -35,10 +35,7 @@ static int fold_count(gpu_operand_t *operand)
 
 static int mirror(gpu_operand_t *operand, const gpu_data_t *data, int flags)
 {
-    ompi_datatype_t *element = dense_element(data->type);
-    if (!element && !(flags & GPU_OPERAND_ELEMENTS)) {
-        element = MPI_BYTE;
-    }
+    ompi_datatype_t *element = flags & GPU_OPERAND_ELEMENTS ? dense_element(data->type) : MPI_BYTE;
     int rc =
         gpu_mirror_create(&operand->mirror, data, element ? GPU_MIRROR_PACKED : GPU_MIRROR_TYPED);
     if (OMPI_SUCCESS == rc && (flags & GPU_OPERAND_DOWNLOAD)) {

@@ -15,10 +15,10 @@ typedef struct {
 
 typedef enum {
     GPU_OPERAND_DOWNLOAD = 1, /**< the mirror starts with the buffer's data */
-    GPU_OPERAND_ELEMENTS = 2, /**< the callee computes or converts, so bytes will not do */
+    GPU_OPERAND_ELEMENTS = 2, /**< described by its elements, not as bytes */
 } gpu_operand_flags_t;
 
-/** `data` must have a context. One element of a predefined type is described as just that. */
+/** `data` must have a context. */
 int gpu_operand_create(gpu_operand_t *operand, const gpu_data_t *data, int flags);
 
 /** Leaves it zeroed, as does a failure to create it. */

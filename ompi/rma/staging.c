@@ -100,16 +100,22 @@ static int make_room(rma_window_t *window)
     return rma_window_settle_all(window, RMA_ALL_TARGETS, serial);
 }
 
+/* A put or get needs only bytes, but Open MPI copies faster between equal predefined types. */
+static int flags_of(const rma_call_t *call, int role)
+{
+    bool as_bytes = (RMA_PUT == call->kind || RMA_GET == call->kind) &&
+                    !ompi_datatype_is_predefined(call->buffers[role].type);
+    return (RMA_RESULT == role ? 0 : GPU_OPERAND_DOWNLOAD) | (as_bytes ? 0 : GPU_OPERAND_ELEMENTS);
+}
+
 static int stage(rma_call_t *call, const gpu_data_t *located, rma_transfer_t *transfer)
 {
     memset(transfer->operands, 0, sizeof(transfer->operands));
     transfer->target = call->target.rank;
     for (int role = 0; role < RMA_ROLES; role++) {
         gpu_operand_t *operand = &transfer->operands[role];
-        int flags = (RMA_RESULT == role ? 0 : GPU_OPERAND_DOWNLOAD) |
-                    (RMA_PUT == call->kind || RMA_GET == call->kind ? 0 : GPU_OPERAND_ELEMENTS);
         if (located[role].context) {
-            int rc = gpu_operand_create(operand, &located[role], flags);
+            int rc = gpu_operand_create(operand, &located[role], flags_of(call, role));
             if (OMPI_SUCCESS != rc) {
                 return rc;
             }

@@ -16,7 +16,8 @@ check() {
 check ompio 'nonblocking_short_*'
 launch 3 $program 'every_call_*'
 
-# ROMIO's non-blocking collectives call a null pointer. Open MPI 6.0 has no ROMIO.
+# ROMIO's non-blocking collectives call a null pointer if it was built without asynchronous I/O.
+# Open MPI 6.0 has no ROMIO.
 if ompi_info --parsable | grep -q '^mca:io:romio341:'; then
     check romio341 'nonblocking_collectives_*'
 fi
