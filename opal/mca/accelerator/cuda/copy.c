@@ -20,7 +20,14 @@ typedef struct {
     const char *from;
     size_t size;
     cuda_context_t *to_context, *from_context;
+    bool out_of_reach; /**< no one context is sure to have access to both */
 } copy_t;
+
+/* Pool and VMM memory is open only to the GPUs that the program gave access. */
+static bool is_private(const cuda_memory_t *memory)
+{
+    return !memory->exportable && !memory->managed;
+}
 
 static int locate(copy_t *copy)
 {
@@ -35,6 +42,9 @@ static int locate(copy_t *copy)
     if (OPAL_SUCCESS == rc) {
         copy->to_context = to.context;
         copy->from_context = from.context;
+        copy->out_of_reach = NULL != to.context && NULL != from.context &&
+                             to.context->state.device != from.context->state.device &&
+                             (is_private(&to) || is_private(&from));
     }
     return rc;
 }
@@ -70,16 +80,45 @@ static void move_in_chunks(cuda_job_t *job, const copy_t *copy, void *bounce)
     }
 }
 
+static int copy_in(cuda_context_t *context, void *to, const void *from, size_t size)
+{
+    cuda_job_t job;
+    cuda_job_begin(&job, context, CUDA_STREAM_MEMCPY);
+    cuda_job_copy(&job, to, from, size);
+    cuda_count(cuda_bytes_staged, size);
+    return cuda_job_wait(&job);
+}
+
+static int copy_through_host(const copy_t *copy)
+{
+    size_t chunk = move_chunk(copy->size);
+    cuda_buffer_t *bounce = cuda_pool_take(copy->to_context, CUDA_POOL_PINNED, chunk);
+    int rc = NULL == bounce ? OPAL_ERR_OUT_OF_RESOURCE : OPAL_SUCCESS;
+    for (size_t done = 0; done < copy->size && OPAL_SUCCESS == rc; done += chunk) {
+        size_t size = copy->size - done < chunk ? copy->size - done : chunk;
+        rc = copy_in(copy->from_context, bounce->address, copy->from + done, size);
+        if (OPAL_SUCCESS == rc) {
+            rc = copy_in(copy->to_context, copy->to + done, bounce->address, size);
+        }
+    }
+    cuda_pool_release(bounce);
+    return rc;
+}
+
 static int run(const copy_t *copy)
 {
+    if (copy->out_of_reach) {
+        return copy_through_host(copy);
+    }
     cuda_context_t *context = owner(copy);
     if (NULL == context) {
         memmove(copy->to, copy->from, copy->size);
         return OPAL_SUCCESS;
     }
     if (NULL == copy->to_context || NULL == copy->from_context) {
-        cuda_count(cuda_bytes_staged, copy->size);
-    } else if (copy->from_context != context) {
+        return copy_in(context, copy->to, copy->from, copy->size);
+    }
+    if (copy->from_context != context) {
         int rc = cuda_job_drain(copy->from_context);
         if (OPAL_SUCCESS != rc) {
             return rc;
@@ -159,7 +198,7 @@ int cuda_move_async(int to_device, int from_device, void *to, const void *from, 
     if (OPAL_SUCCESS != rc || to == from) {
         return rc;
     }
-    if (NULL == owner(&copy)) {
+    if (NULL == owner(&copy) || copy.out_of_reach) {
         rc = cuda_stream_sync(stream);
         return OPAL_SUCCESS == rc ? run(&copy) : rc;
     }
