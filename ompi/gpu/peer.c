@@ -45,7 +45,13 @@ static gpu_peer_t fetch(ompi_proc_t *proc)
     uint8_t *bytes;
     size_t size;
     int rc;
-    OPAL_MODEX_RECV_STRING(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
+    /* PMIx waits for ever for a key that was never published, so we ask only for what has arrived.
+     * Without a full modex, fetching the key that every process then publishes brings the rest. */
+    if (!opal_pmix_collect_all_data) {
+        OPAL_MODEX_RECV_STRING(rc, "pml.base.2.0", &proc->super.proc_name, &bytes, &size);
+        free(bytes);
+    }
+    OPAL_MODEX_RECV_STRING_IMMEDIATE(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
     if (PMIX_SUCCESS == rc && sizeof(record) == size) {
         memcpy(&record, bytes, size);
     }
@@ -62,6 +68,9 @@ gpu_peer_t gpu_peer(ompi_proc_t *proc)
 {
     if (proc == ompi_proc_local()) {
         return own;
+    }
+    if (proc->super.proc_name.jobid != OPAL_PROC_MY_NAME.jobid) {
+        return (gpu_peer_t){0};
     }
     pthread_mutex_lock(&lock);
     entry_t **found = tfind(&proc->super.proc_name, &known, compare_names);

@@ -17,7 +17,10 @@ typedef struct {
 /** Before the modex. */
 int gpu_peer_publish(bool direct, uint64_t settings);
 
-/** Every process gets the same answer about `proc`, which may be itself. */
+/**
+ * Every process of a job gets the same answer about `proc`, which may be itself. Those of other
+ * jobs count as absent, so all members of a communicator agree on whether all are present.
+ */
 gpu_peer_t gpu_peer(ompi_proc_t *proc);
 
 void gpu_peers_forget(void);

@@ -90,7 +90,7 @@ static mca_btl_base_registration_handle_t *lend(mca_btl_base_module_t *shadow,
     int rc = cuda->lend(address, size, &registration->loan.loan);
     if (OPAL_SUCCESS != rc) {
         return_registration(link, registration);
-        if (++link->failed_loans >= FAILURES_BEFORE_REST) {
+        if (OPAL_ERR_BAD_PARAM != rc && ++link->failed_loans >= FAILURES_BEFORE_REST) {
             rest(link, OPAL_ERR_OUT_OF_RESOURCE == rc ? cuda_fallback_no_memory
                                                       : cuda_fallback_ipc_refused);
         }

@@ -123,6 +123,19 @@ static int hook_imrecv(void *buffer, size_t count, ompi_datatype_t *type, ompi_m
                     count, type, request, NULL);
 }
 
+/* Open MPI's collectives start arrays this way, and the pml would skip our requests in them. */
+static int hook_start(size_t count, ompi_request_t **requests)
+{
+    int rc = OMPI_SUCCESS;
+    for (size_t i = 0; i < count && OMPI_SUCCESS == rc; i++) {
+        if (NULL != requests[i]) {
+            bool ours = OMPI_REQUEST_COLL == requests[i]->req_type;
+            rc = (ours ? requests[i]->req_start : p2p_pml.pml_start)(1, &requests[i]);
+        }
+    }
+    return rc;
+}
+
 static int hook_add_procs(ompi_proc_t **procs, size_t count)
 {
     p2p_partitioned_install();
@@ -153,6 +166,7 @@ void p2p_install(bool is_direct)
     mca_pml.pml_recv = hook_recv;
     mca_pml.pml_irecv = hook_irecv;
     mca_pml.pml_irecv_init = hook_irecv_init;
+    mca_pml.pml_start = hook_start;
     mca_pml.pml_mrecv = hook_mrecv;
     mca_pml.pml_imrecv = hook_imrecv;
 }

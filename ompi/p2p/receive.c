@@ -14,7 +14,10 @@ static int post_into_scratch(p2p_message_t *message)
 
 static int post_into_mirror(p2p_message_t *message)
 {
-    int rc = gpu_mirror_create(&message->mirror, &message->data, GPU_MIRROR_PACKED);
+    /* ob1 misses the truncation of a small message to oneself. A spare byte shows it. */
+    gpu_data_t room = message->data;
+    room.bytes += room.bytes <= P2P_SMALL_MESSAGE;
+    int rc = gpu_mirror_create(&message->mirror, &room, GPU_MIRROR_PACKED);
     if (OMPI_SUCCESS != rc) {
         return p2p_fail(&message->envelope, rc);
     }
@@ -25,8 +28,8 @@ static int post_into_mirror(p2p_message_t *message)
             hint = CUDA_HINT_DEVICE;
         }
     }
-    return p2p_post(&message->envelope, message->mirror.address, message->data.bytes, MPI_BYTE,
-                    hint, &message->inner, NULL);
+    return p2p_post(&message->envelope, message->mirror.address, room.bytes, MPI_BYTE, hint,
+                    &message->inner, NULL);
 }
 
 static int end(p2p_message_t *message, int rc)
@@ -118,7 +121,9 @@ static int advance(gpu_request_t *request)
     if (OMPI_SUCCESS != rc && OMPI_SUCCESS != deliver_now(message, bytes)) {
         return end(message, p2p_fail(&message->envelope, rc));
     }
-    return end(message, received);
+    bool overflowed = MPI_SUCCESS == received &&
+                      gpu_request_handle(request)->req_status._ucount > message->data.bytes;
+    return end(message, overflowed ? MPI_ERR_TRUNCATE : received);
 }
 
 const gpu_request_ops_t p2p_receive_ops = {

@@ -2,6 +2,8 @@
  * that call is never put off: a later send would overtake this one. */
 #include "ompi/p2p/message.h"
 
+#include "ompi/p2p/route.h"
+
 /* False if it must be staged after all. */
 static bool pack_into_scratch(p2p_message_t *message)
 {
@@ -21,6 +23,16 @@ static bool pack_into_scratch(p2p_message_t *message)
     return OMPI_SUCCESS == rc;
 }
 
+/* btl/self delivers small host messages in place, and then ob1 misses their truncation. */
+static cuda_hint_t hint_for_staged(const p2p_message_t *message)
+{
+    const p2p_envelope_t *to = &message->envelope;
+    return message->data.bytes <= P2P_SMALL_MESSAGE && p2p_pml_is_ob1() &&
+                   ompi_proc_local() == ompi_comm_peer_lookup(to->comm, to->peer)
+               ? CUDA_HINT_DEVICE
+               : CUDA_HINT_HOST;
+}
+
 static int stage(p2p_message_t *message)
 {
     int rc = gpu_mirror_create(&message->mirror, &message->data, GPU_MIRROR_PACKED);
@@ -32,7 +44,7 @@ static int stage(p2p_message_t *message)
         return p2p_fail(&message->envelope, rc);
     }
     return p2p_post(&message->envelope, message->mirror.address, message->data.bytes, MPI_BYTE,
-                    CUDA_HINT_HOST, &message->inner, NULL);
+                    hint_for_staged(message), &message->inner, NULL);
 }
 
 static int start(gpu_request_t *request)

@@ -105,6 +105,7 @@ static void component_finalize(opal_accelerator_base_module_t *always_null)
     if (cuda_settings.report) {
         cuda_counters_report();
     }
+    cuda_memory_finalize();
     cuda_views_finalize();
     cuda_pools_finalize();
     cuda_contexts_finalize();

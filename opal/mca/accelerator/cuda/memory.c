@@ -11,20 +11,21 @@ typedef struct claim {
     void *address;
     cuda_context_t *context;
     uint64_t serial;
+    bool is_mapping;
     struct claim *next;
 } claim_t;
 
 static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
 static claim_t *claims;
 
-static int remember(void *address, const cuda_job_t *job)
+static int remember(void *address, const cuda_job_t *job, bool is_mapping)
 {
     claim_t *claim = malloc(sizeof(*claim));
     if (NULL == claim) {
         return OPAL_ERR_OUT_OF_RESOURCE;
     }
     pthread_mutex_lock(&claims_lock);
-    *claim = (claim_t){address, job->context, job->serial, claims};
+    *claim = (claim_t){address, job->context, job->serial, is_mapping, claims};
     claims = claim;
     pthread_mutex_unlock(&claims_lock);
     return OPAL_SUCCESS;
@@ -144,7 +145,7 @@ int cuda_memory_register(int device, void *address, size_t size)
         return OPAL_ERR_NOT_AVAILABLE == rc ? OPAL_SUCCESS : rc;
     }
     rc = CUDA_CALL(cuMemHostRegister, address, size, CU_MEMHOSTREGISTER_PORTABLE);
-    if (OPAL_SUCCESS == rc && OPAL_SUCCESS != (rc = remember(address, &job))) {
+    if (OPAL_SUCCESS == rc && OPAL_SUCCESS != (rc = remember(address, &job, false))) {
         CUDA_CALL(cuMemHostUnregister, address);
     }
     cuda_context_leave(job.pushed);
@@ -188,7 +189,7 @@ int cuda_memory_map(int device, const CUipcMemHandle *handle, void **address)
         cuda_driver.cuIpcOpenMemHandle(&mapped, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
     rc = CUDA_ERROR_ALREADY_MAPPED == result ? OPAL_ERR_WOULD_BLOCK
                                              : cuda_driver_check(result, "cuIpcOpenMemHandle");
-    if (OPAL_SUCCESS == rc && OPAL_SUCCESS != (rc = remember((void *) mapped, &job))) {
+    if (OPAL_SUCCESS == rc && OPAL_SUCCESS != (rc = remember((void *) mapped, &job, true))) {
         CUDA_CALL(cuIpcCloseMemHandle, mapped);
     }
     cuda_context_leave(job.pushed);
@@ -204,5 +205,16 @@ void cuda_memory_unmap(void *address)
     if (revisit(address, &pushed)) {
         CUDA_CALL(cuIpcCloseMemHandle, (CUdeviceptr) address);
         cuda_context_leave(pushed);
+    }
+}
+
+void cuda_memory_finalize(void)
+{
+    while (NULL != claims) {
+        if (claims->is_mapping) {
+            cuda_memory_unmap(claims->address);
+        } else {
+            cuda_memory_unregister(MCA_ACCELERATOR_NO_DEVICE_ID, claims->address);
+        }
     }
 }

@@ -21,4 +21,7 @@ int cuda_memory_export(const void *address, CUipcMemHandle *handle);
 int cuda_memory_map(int device, const CUipcMemHandle *handle, void **address);
 void cuda_memory_unmap(void *address);
 
+/** Undoes what is left: MPI-IO unregisters its buffers only after our finalize. */
+void cuda_memory_finalize(void);
+
 #endif

@@ -47,7 +47,9 @@ static cuda_counter_t level_of(cuda_pool_t pool)
 
 static size_t limit_of(cuda_pool_t pool)
 {
-    return CUDA_POOL_PINNED == pool ? cuda_settings.pinned_limit : cuda_settings.scratch_limit;
+    size_t pinned = cuda_settings.pinned_limit;
+    size_t beside_sentinels = pinned > ALIGNMENT ? pinned - ALIGNMENT : 0; /* a byte per context */
+    return CUDA_POOL_PINNED == pool ? beside_sentinels : cuda_settings.scratch_limit;
 }
 
 static void destroy_slab(slab_t **link)

@@ -175,8 +175,12 @@ static import_t *acquire(import_t **list, const cuda_offer_t *offer, cuda_contex
         return import;
     }
     route_t *route = find_route(offer, context);
-    if (route->no_peer_access || route->failures >= CUDA_IPC_ATTEMPTS) {
+    if (route->no_peer_access) {
         cuda_ipc_refused("cuDeviceCanAccessPeer", CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+        return NULL;
+    }
+    if (route->failures >= CUDA_IPC_ATTEMPTS) {
+        cuda_count(cuda_fallback_ipc_refused, 1);
         return NULL;
     }
 
