@@ -5,9 +5,16 @@
 work=(test/mpi/jobs 'every_pair_*' 'large_collectives_*')
 no_plugins=(OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT TEST_HOST_ONLY=1)
 
-# with_odd_rank VARIABLE=VALUE...: rank 1 of 4 has these settings. The job may explain itself once.
+# odd_job LAUNCHER VARIABLE=VALUE...: rank 1 of 4 has these settings.
+odd_job() {
+    local launcher=$1
+    shift
+    # shellcheck disable=SC2016 # For each rank's shell.
+    "$launcher" 4 bash -c '((OMPI_COMM_WORLD_RANK == 1)) || shift "$0"; exec env "$@"' $# "$@" "${work[@]}"
+}
+
 with_odd_rank() {
-    launch_explaining 1 "${work[@]}" : -n 1 env "$@" "${work[@]}" : -n 2 "${work[@]}"
+    odd_job launch_explaining "$@"
 }
 
 # Copies the plug-ins into $scratch/other, with another version number in them.
@@ -30,9 +37,10 @@ with_odd_rank TEST_OMPI_VERSION=5.0.99 TEST_HOST_ONLY=1
 with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
 with_odd_rank OMPI_MCA_coll_gpu_direct=0
 with_odd_rank OMPI_MCA_accelerator_cuda_default_stream_order=0
-if [[ $OMPI_CUDA_LANE != cuda-build ]]; then
-    launch_failing 'accelerator' 1 "${work[@]}" : -n 1 env "${no_plugins[@]}" "${work[@]}"
-fi
+
+# Asked for an accelerator that it lacks, Open MPI may go on or refuse.
+odd_job run_job "${no_plugins[@]}"
+((job_status == 0)) || grep -q accelerator "$job_stderr" || fail "the job ended without a reason"
 
 if (($(gpu_count) >= 2)); then
     # shellcheck disable=SC2016 # For each rank's shell.

@@ -63,6 +63,8 @@ run_job() {
     timeout --kill-after 10 "${TEST_TIMEOUT:-240}" "${mpirun_command[@]}" \
         "${accelerator_options[@]}" -n "$@" >"$job_stdout" 2>"$job_stderr" </dev/null
     job_status=$?
+    # A harmless race in mpirun, between starting its remote agent and grouping it.
+    sed -i '/plm:ssh: Warning: setpgid/d' "$job_stderr"
     cat "$job_stdout" "$job_stderr"
     echo "== status $job_status after $((SECONDS - started)) s"
     ((SECONDS - started < ${TEST_TIMEOUT:-240})) || fail "the job hung"
