@@ -43,6 +43,11 @@ test_mpi_paths_CPPFLAGS = $(TEST_CPPFLAGS)
 test_mpi_paths_LDADD = $(MESSAGES_LIBS)
 test_mpi_paths_DEPENDENCIES = $(MESSAGES_PREREQUISITES)
 
+check_PROGRAMS += test/mpi/requests
+test_mpi_requests_CPPFLAGS = $(TEST_CPPFLAGS)
+test_mpi_requests_LDADD = $(MESSAGES_LIBS)
+test_mpi_requests_DEPENDENCIES = $(MESSAGES_PREREQUISITES)
+
 check_PROGRAMS += test/mpi/threads
 test_mpi_threads_CPPFLAGS = $(TEST_CPPFLAGS)
 test_mpi_threads_LDADD = $(MESSAGES_LIBS)

@@ -8,6 +8,7 @@
 #include "test/support/support.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* Trial N fails call N % CALLS + 1 of rank N / CALLS. */
 enum {
@@ -38,7 +39,7 @@ static int transfer_once(const transfer_t *transfer, const test_buffer_t *out,
     if (failed) {
         /* The other side cannot know, and would wait for ever. */
         (void) fprintf(stderr, "an MPI error ends the job\n");
-        exit(EXIT_FAILURE);
+        _exit(EXIT_FAILURE);
     }
     failed |= MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     return failed | MPI_Wait(&requests[1], MPI_STATUS_IGNORE);

@@ -10,7 +10,7 @@ check_outcome() {
     if ((job_status == 0)); then
         ! grep -q '^cuemu: ' "$job_stderr" || fail "the emulator complained"
     else
-        ! grep -Eq 'FAIL|Segmentation fault|Sanitizer' "$job_stderr" || fail "the job went wrong" || return
+        ! grep -Eq ': FAIL |Segmentation fault|Sanitizer' "$job_stderr" || fail "the job went wrong" || return
         grep -Eq '^ompi-cuda: .*cu[A-Z]|^an MPI error' "$job_stderr" || fail "the job ended without a reason"
     fi
 }

@@ -73,6 +73,21 @@ static void host_only_job_creates_no_context(void)
     finalize();
 }
 
+static void rank_that_never_starts_the_driver_talks_to_one_with_a_gpu(void)
+{
+    const test_memory_t kind = 0 == test_rank ? TEST_DEVICE : TEST_HOST;
+    CUcontext context;
+    MPI_Init(NULL, NULL);
+    if (0 == test_rank) {
+        choose_gpu();
+    }
+    for (size_t size = 8; size <= 2 * MIB; size *= 4) {
+        ring_try(kind, kind, size, 1);
+    }
+    MPI_Finalize();
+    CHECK(0 == test_rank || CUDA_ERROR_NOT_INITIALIZED == cuCtxGetCurrent(&context));
+}
+
 static void nothing_is_held_before_the_first_device_buffer(void)
 {
     static const char *const kinds[] = {"device_bytes", "pinned_bytes", "streams", "events",
@@ -172,6 +187,26 @@ static void many_resets_leave_the_pools_usable(void)
     finalize();
 }
 
+static void buffered_sends_and_idle_requests_outlive_a_reset(void)
+{
+    static char attached[MIB];
+    MPI_Request idle;
+    start_on_a_gpu();
+    const test_buffer_t out = test_buffer_filled(TEST_DEVICE, 200 * KIB, 1);
+    const test_buffer_t in = test_buffer(TEST_HOST, out.size);
+    MPI_Buffer_attach(attached, sizeof(attached));
+    MPI_Bsend_init(out.data, (int) out.size, MPI_BYTE, test_rank ^ 1, 0, MPI_COMM_WORLD, &idle);
+    MPI_Start(&idle);
+    MPI_Wait(&idle, MPI_STATUS_IGNORE);
+    reset_gpu();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Recv(in.data, (int) in.size, MPI_BYTE, test_rank ^ 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_PATTERN(&in, 1);
+    MPI_Request_free(&idle);
+    test_buffer_free(&in);
+    finalize();
+}
+
 static void reset_before_finalize_is_quiet_and_revives_nothing(void)
 {
     start_on_a_gpu();
@@ -253,6 +288,7 @@ int main(int argc, char **argv)
     static const test_case_t cases[] = {
         TEST_CASE(host_only_job_leaves_the_driver_uninitialised),
         TEST_CASE(host_only_job_creates_no_context),
+        TEST_CASE(rank_that_never_starts_the_driver_talks_to_one_with_a_gpu),
         TEST_CASE(nothing_is_held_before_the_first_device_buffer),
         TEST_CASE(gpu_chosen_before_init_runs_at_full_speed),
         TEST_CASE(gpu_chosen_after_host_traffic_runs_at_full_speed),
@@ -260,6 +296,7 @@ int main(int argc, char **argv)
         TEST_CASE(buffers_work_whichever_context_is_current),
         TEST_CASE(reset_mid_run_returns_to_full_speed),
         TEST_CASE(many_resets_leave_the_pools_usable),
+        TEST_CASE(buffered_sends_and_idle_requests_outlive_a_reset),
         TEST_CASE(reset_before_finalize_is_quiet_and_revives_nothing),
         TEST_CASE(programs_last_release_ends_its_context),
         TEST_CASE(programs_own_context_runs_at_full_speed),

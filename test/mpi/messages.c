@@ -1,34 +1,6 @@
 /* Messages deliver the right bytes in every mode, whichever path they take. Any number of ranks. */
 #include "test/mpi/ring.h"
 
-/* One size for each of Open MPI's protocols, and one memory kind for each of our paths. */
-static const size_t sizes[] = {24, 9001, 300 * KIB + 5};
-static const test_memory_t kinds[] = {TEST_DEVICE, TEST_POOL, TEST_HOST};
-
-/* Tries every size and pairing, to oneself and to the next rank. */
-static void for_each_ring(void (*try)(ring_t *ring))
-{
-    for (int distance = 0; distance < 2; distance++) {
-        for (size_t pairing = 0; pairing < COUNT_OF(kinds) * COUNT_OF(kinds); pairing++) {
-            for (size_t size = 0; size < COUNT_OF(sizes); size++) {
-                ring_t ring = ring_open(kinds[pairing / COUNT_OF(kinds)],
-                                        kinds[pairing % COUNT_OF(kinds)], sizes[size], distance);
-                try(&ring);
-                ring_close(&ring);
-            }
-        }
-    }
-}
-
-/* Defines the case `name`, whose body follows and is run for each `ring`. */
-#define RING_CASE(name)                                                                            \
-    static void name##_on(ring_t *ring);                                                           \
-    static void name(void)                                                                         \
-    {                                                                                              \
-        for_each_ring(name##_on);                                                                  \
-    }                                                                                              \
-    static void name##_on(ring_t *ring)
-
 static void check_status(const MPI_Status *status, const ring_t *ring, int size)
 {
     int count;
@@ -167,6 +139,7 @@ RING_CASE(persistent_sends_of_every_mode_carry_new_data_at_each_start)
 
 static void startall_takes_requests_of_mixed_memory_kinds(void)
 {
+    static const test_memory_t kinds[] = {TEST_DEVICE, TEST_POOL, TEST_HOST};
     ring_t rings[COUNT_OF(kinds)];
     MPI_Request requests[2 * COUNT_OF(kinds)];
     for (size_t i = 0; i < COUNT_OF(rings); i++) {
@@ -236,7 +209,7 @@ RING_CASE(sendrecv_replace_replaces)
     check_delivery(&status, ring);
 }
 
-static void pass_in_partitions(ring_t *ring)
+RING_CASE(partitioned_sends_arrive)
 {
     enum {
         PARTITIONS = 3
@@ -262,11 +235,6 @@ static void pass_in_partitions(ring_t *ring)
     }
     MPI_Request_free(&requests[0]);
     MPI_Request_free(&requests[1]);
-}
-
-static void partitioned_sends_arrive(void)
-{
-    for_each_ring(pass_in_partitions);
 }
 
 RING_CASE(probe_gives_the_real_envelope_and_length)

@@ -3,6 +3,7 @@
 . "$OMPI_CUDA_SOURCE/test/support/launch.sh"
 
 launch 2 test/mpi/messages
+launch 2 test/mpi/requests
 launch 2 "${small_limits[@]}" test/mpi/traffic
 launch 3 test/mpi/traffic 'random_*'
 

@@ -3,6 +3,7 @@
 . "$OMPI_CUDA_SOURCE/test/support/nodes.sh"
 
 launch 4 test/mpi/messages
+launch 4 test/mpi/requests '^messages_outlive_*'
 launch 4 "${small_limits[@]}" test/mpi/traffic '^flood_*'
 launch 4 test/mpi/order '^when_*' '^starting_*' '^messages_do_not_wait_*'
 launch 4 test/mpi/paths 'when_on_another_node_*' 'large_device_message_is_direct_*'

@@ -3,7 +3,7 @@
 . "$OMPI_CUDA_SOURCE/test/support/nodes.sh"
 
 work=(test/mpi/jobs 'every_pair_*' 'large_collectives_*')
-no_plugins=(OMPI_MCA_mca_base_component_path=SYSTEM_DEFAULT TEST_HOST_ONLY=1)
+no_plugins=(OMPI_MCA_opal_mca_base_component_path=SYSTEM_DEFAULT TEST_HOST_ONLY=1)
 
 # odd_job LAUNCHER VARIABLE=VALUE...: rank 1 of 4 has these settings.
 odd_job() {
@@ -28,7 +28,7 @@ forge_other_version() {
 }
 
 forge_other_version
-OMPI_MCA_accelerator_cuda_report=1 with_odd_rank "OMPI_MCA_mca_base_component_path=$scratch/other:SYSTEM_DEFAULT"
+OMPI_MCA_accelerator_cuda_report=1 with_odd_rank "OMPI_MCA_opal_mca_base_component_path=$scratch/other:SYSTEM_DEFAULT"
 ! grep -q 'rank [01]: bytes_direct' "$job_stderr" || fail "ranks of two versions shared GPU memory"
 
 with_odd_rank "${no_plugins[@]}" OMPI_MCA_accelerator=null
@@ -41,6 +41,13 @@ with_odd_rank OMPI_MCA_accelerator_cuda_default_stream_order=0
 # Asked for an accelerator that it lacks, Open MPI may go on or refuse.
 odd_job run_job "${no_plugins[@]}"
 ((job_status == 0)) || grep -q accelerator "$job_stderr" || fail "the job ended without a reason"
+
+# Ranks then learn about each other only when they first need to.
+lazily() {
+    OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 "$@"
+}
+lazily launch 4 test/mpi/jobs 'large_collectives_*'
+lazily with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
 
 if (($(gpu_count) >= 2)); then
     # shellcheck disable=SC2016 # For each rank's shell.

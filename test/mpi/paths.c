@@ -246,6 +246,14 @@ static void when_ipc_is_refused_messages_are_staged(void)
     ring_try(TEST_DEVICE, TEST_DEVICE, MIB, 1);
 }
 
+static void when_the_gpu_has_no_room_for_scratch_messages_go_through_the_host(void)
+{
+    const unsigned long long refusals = test_counter("fallback_no_memory");
+    test_allow_driver_failures();
+    CHECK_EQUAL(cost_of_message(TEST_POOL, TEST_DEVICE, 10 * MIB, 1).scratch, 0);
+    CHECK(test_sum(test_counter("fallback_no_memory") - refusals) > 0);
+}
+
 static void when_on_another_node_messages_are_staged_without_ipc(void)
 {
     check_staged_because("fallback_peer_unreachable", test_ranks - 1);
@@ -268,6 +276,7 @@ int main(int argc, char **argv)
     static const test_case_t cases[] = {
         TEST_CASE(when_switched_off_messages_are_staged_without_ipc),
         TEST_CASE(when_ipc_is_refused_messages_are_staged),
+        TEST_CASE(when_the_gpu_has_no_room_for_scratch_messages_go_through_the_host),
         TEST_CASE(when_on_another_node_messages_are_staged_without_ipc),
         TEST_CASE(when_on_another_node_16_mib_takes_at_most_150_calls),
         TEST_CASE(small_host_message_makes_no_driver_call),

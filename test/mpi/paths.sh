@@ -25,5 +25,6 @@ if emulated; then
     for call in cuIpcOpenMemHandle cuIpcGetMemHandle; do
         CUEMU_FAIL=$call:1+ launch_saying "^ompi-cuda: .*$call" 2 test/mpi/paths 'when_ipc_is_refused_*'
     done
+    CUEMU_MEMORY=$((16 << 20)) launch 2 test/mpi/paths 'when_the_gpu_has_no_room_*'
     CUEMU_PEER_ACCESS=0 launch_saying '^ompi-cuda: ' 4 test/mpi/jobs --driver-may-fail 'every_pair_*'
 fi

@@ -97,3 +97,20 @@ void ring_try_each_path(int distance)
     ring_try(TEST_DEVICE, TEST_HOST, 200 * KIB, distance);
     ring_try(TEST_HOST, TEST_DEVICE, 200 * KIB, distance);
 }
+
+void for_each_ring(void (*try)(ring_t *ring))
+{
+    /* One size for each of Open MPI's protocols, and one memory kind for each of our paths. */
+    static const size_t sizes[] = {24, 9001, 300 * KIB + 5};
+    static const test_memory_t kinds[] = {TEST_DEVICE, TEST_POOL, TEST_HOST};
+    for (int distance = 0; distance < 2; distance++) {
+        for (size_t pairing = 0; pairing < COUNT_OF(kinds) * COUNT_OF(kinds); pairing++) {
+            for (size_t size = 0; size < COUNT_OF(sizes); size++) {
+                ring_t ring = ring_open(kinds[pairing / COUNT_OF(kinds)],
+                                        kinds[pairing % COUNT_OF(kinds)], sizes[size], distance);
+                try(&ring);
+                ring_close(&ring);
+            }
+        }
+    }
+}

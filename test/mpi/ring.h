@@ -43,4 +43,16 @@ void ring_try(test_memory_t from, test_memory_t to, size_t size, int distance);
 /** Tries one message for each of our paths. */
 void ring_try_each_path(int distance);
 
+/** Opens rings of several sizes and pairings, to oneself and to the next rank, for `try`. */
+void for_each_ring(void (*try)(ring_t *ring));
+
+/* Defines the case `name`, whose body follows and is run for each `ring`. */
+#define RING_CASE(name)                                                                            \
+    static void name##_on(ring_t *ring);                                                           \
+    static void name(void)                                                                         \
+    {                                                                                              \
+        for_each_ring(name##_on);                                                                  \
+    }                                                                                              \
+    static void name##_on(ring_t *ring)
+
 #endif
