@@ -61,19 +61,19 @@ static int notice_reset(cuda_context_t *context)
 static void destroy_state(cuda_context_state_t *state)
 {
     for (int i = 0; i < state->spare_count; i++) {
-        CUDA_CALL(cuEventDestroy, state->spare_events[i]);
+        CUDA_FREE(cuEventDestroy, state->spare_events[i]);
     }
     for (int i = 0; i < CUDA_SIGNALS && NULL != state->signals[i].event; i++) {
-        CUDA_CALL(cuEventDestroy, state->signals[i].event);
+        CUDA_FREE(cuEventDestroy, state->signals[i].event);
     }
     if (NULL != state->module) {
-        CUDA_CALL(cuModuleUnload, state->module);
+        CUDA_FREE(cuModuleUnload, state->module);
     }
     for (int i = 0; i < 2 && NULL != state->streams[i]; i++) {
-        CUDA_CALL(cuStreamDestroy, state->streams[i]);
+        CUDA_FREE(cuStreamDestroy, state->streams[i]);
     }
     if (NULL != state->sentinel) {
-        CUDA_CALL(cuMemFreeHost, state->sentinel);
+        CUDA_FREE(cuMemFreeHost, state->sentinel);
     }
 }
 
@@ -278,8 +278,13 @@ bool cuda_context_is_alive(cuda_context_t *context, uint64_t serial)
 
 bool cuda_context_revisit(cuda_context_t *context, uint64_t serial, bool *pushed)
 {
-    return cuda_context_is_alive(context, serial) &&
-           OPAL_SUCCESS == cuda_context_enter(context, pushed);
+    for (int tries = 2; tries > 0 && serial == context->serial; tries--) {
+        if (cuda_context_is_alive(context, serial) &&
+            OPAL_SUCCESS == cuda_context_enter(context, pushed)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void cuda_contexts_finalize(void)

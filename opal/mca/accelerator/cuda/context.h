@@ -39,13 +39,13 @@ typedef struct {
     void *sentinel;
     uint64_t sentinel_id;
     uint64_t witnesses[CUDA_WITNESSES]; /**< allocations made since the last reset */
+    int export_failures;                /**< in a row; the lock of the kept handles guards it */
 
     /* The context's lock guards these. */
     CUevent spare_events[CUDA_SPARE_EVENTS];
     int spare_count;
     cuda_signal_t signals[CUDA_SIGNALS];
     unsigned next_shared_signal;
-    int export_failures;
     const char *why_no_kernels;
     CUmodule module;
     CUfunction kernels[CUDA_KERNELS];

@@ -71,6 +71,14 @@ bool cuda_driver_load(void);
 int cuda_driver_check(CUresult result, const char *call);
 #define CUDA_CALL(name, ...) cuda_driver_check(cuda_driver.name(__VA_ARGS__), #name)
 
+/** For a call that frees something, which nobody would try again later: it gets two tries. */
+#define CUDA_FREE(name, ...)                                                                       \
+    do {                                                                                           \
+        if (OPAL_SUCCESS != CUDA_CALL(name, __VA_ARGS__)) {                                        \
+            CUDA_CALL(name, __VA_ARGS__);                                                          \
+        }                                                                                          \
+    } while (0)
+
 const char *cuda_driver_result_name(CUresult result);
 
 /** The program has not started CUDA, or has finished with it, so no device memory exists. */

@@ -2,9 +2,11 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "opal/mca/accelerator/cuda/settings.h"
@@ -18,6 +20,19 @@ typedef struct {
     uintptr_t low, high;
 } range_t;
 
+/* The head of a heap that glibc's malloc made for a thread. Any thread's small blocks may come from
+ * one. An arena's first heap points just past this head, and is never unmapped. */
+typedef struct {
+    uintptr_t state, previous;
+    size_t size, writable;
+} arena_t;
+
+enum {
+    ARENA_SPAN = 64 << 20,
+    KEPT_VERDICTS = 256
+};
+
+static _Atomic uintptr_t arena_verdicts[KEPT_VERDICTS]; /* a span's start, plus 1 for an arena */
 static uintptr_t heap_start = UINTPTR_MAX;
 static range_t static_data;
 static _Thread_local range_t stack;
@@ -91,6 +106,43 @@ static bool is_on_stack(uintptr_t address)
     return stack.low <= frame && holds((range_t){frame, stack.high}, address);
 }
 
+static uintptr_t arena_start(uintptr_t address)
+{
+    return address / ARENA_SPAN * ARENA_SPAN;
+}
+
+static _Atomic uintptr_t *verdict_on(uintptr_t address)
+{
+    return &arena_verdicts[address / ARENA_SPAN % KEPT_VERDICTS];
+}
+
+/* Nothing may be mapped there, so the kernel does the reading. */
+static bool starts_arena(uintptr_t start)
+{
+    arena_t arena;
+    const struct iovec to = {&arena, sizeof(arena)}, from = {(void *) start, sizeof(arena)};
+    return sizeof(arena) == process_vm_readv(getpid(), &to, 1, &from, 1, 0) &&
+           arena.state - start - sizeof(arena) <= sizeof(arena) && 0 == arena.previous &&
+           0 != arena.size && arena.size <= arena.writable && arena.writable <= ARENA_SPAN &&
+           0 == (arena.size | arena.writable) % FIRST_PAGE;
+}
+
+void cuda_host_learn(const void *address)
+{
+    uintptr_t start = arena_start((uintptr_t) address);
+    if (cuda_settings.host_shortcut && start != arena_start(*verdict_on(start))) {
+        *verdict_on(start) = start | starts_arena(start);
+    }
+}
+
+/* malloc changes the size under its own lock, but the span stays reserved whatever we read. */
+static __attribute__((no_sanitize("thread"))) bool is_in_arena(uintptr_t address)
+{
+    uintptr_t start = arena_start(address);
+    return (start | true) == *verdict_on(start) &&
+           address - start < ((const volatile arena_t *) start)->size;
+}
+
 bool cuda_host_is_plain(const void *pointer)
 {
     uintptr_t address = (uintptr_t) pointer;
@@ -99,5 +151,5 @@ bool cuda_host_is_plain(const void *pointer)
     }
     return cuda_settings.host_shortcut &&
            (holds((range_t){heap_start, (uintptr_t) sbrk(0)}, address) ||
-            holds(static_data, address) || is_on_stack(address));
+            holds(static_data, address) || is_on_stack(address) || is_in_arena(address));
 }

@@ -56,6 +56,9 @@ static int query(const void *address, attributes_t *found)
     }
     CUresult result = cuda_driver.cuPointerGetAttributes(sizeof(names) / sizeof(*names), names,
                                                          values, (CUdeviceptr) address);
+    if (0 == found->type) {
+        cuda_host_learn(address);
+    }
     return cuda_driver_is_idle(result) ? OPAL_SUCCESS
                                        : cuda_driver_check(result, "cuPointerGetAttributes");
 }

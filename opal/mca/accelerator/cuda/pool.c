@@ -60,9 +60,9 @@ static void destroy_slab(slab_t **link)
     if (cuda_context_revisit(slab->context, slab->serial, &pushed)) {
         CUstreamCaptureMode mode = cuda_capture_relax();
         if (CUDA_POOL_PINNED == slab->pool) {
-            CUDA_CALL(cuMemFreeHost, slab->address);
+            CUDA_FREE(cuMemFreeHost, slab->address);
         } else {
-            CUDA_CALL(cuMemFree, (CUdeviceptr) slab->address);
+            CUDA_FREE(cuMemFree, (CUdeviceptr) slab->address);
         }
         cuda_capture_restore(mode);
         cuda_context_leave(pushed);

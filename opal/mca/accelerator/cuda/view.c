@@ -49,9 +49,9 @@ static void close_import(import_t **link)
     bool pushed;
     if (cuda_context_revisit(import->context, import->serial, &pushed)) {
         if (NULL != import->event) {
-            CUDA_CALL(cuEventDestroy, import->event);
+            CUDA_FREE(cuEventDestroy, import->event);
         } else {
-            CUDA_CALL(cuIpcCloseMemHandle, import->address);
+            CUDA_FREE(cuIpcCloseMemHandle, import->address);
         }
         cuda_context_leave(pushed);
     }
