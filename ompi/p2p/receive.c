@@ -58,8 +58,9 @@ static int start(gpu_request_t *request)
 static size_t undelivered(p2p_message_t *message)
 {
     const ompi_status_public_t *status = &gpu_request_handle(&message->super)->req_status;
-    bool has_data = !status->_cancelled &&
-                    (MPI_SUCCESS == status->MPI_ERROR || MPI_ERR_TRUNCATE == status->MPI_ERROR);
+    /* Other pmls may write nothing of a message that is too long. */
+    bool was_cut = MPI_ERR_TRUNCATE == status->MPI_ERROR && p2p_pml_is_ob1();
+    bool has_data = !status->_cancelled && (MPI_SUCCESS == status->MPI_ERROR || was_cut);
     if (!has_data || message->delivered ||
         (NULL == message->scratch && NULL == message->mirror.address)) {
         return 0;
