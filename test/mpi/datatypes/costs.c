@@ -122,6 +122,25 @@ static void message_above_the_scratch_bound_is_as_cheap(void)
     CHECK_AT_MOST(test_counter("scratch_bytes"), bound);
 }
 
+static unsigned long long staged_for_a_dense_message(void)
+{
+    twin_t dense = twin_for(TEST_DEVICE, MPI_BYTE, MIB);
+    unsigned long long before = test_counter("bytes_staged");
+    cost_of(first_to_last, &dense, &dense);
+    twin_free(&dense);
+    return test_sum(test_counter("bytes_staged") - before) / (WARM_UPS + 1);
+}
+
+static void dense_message_is_not_staged(void)
+{
+    CHECK_EQUAL(staged_for_a_dense_message(), 0);
+}
+
+static void dense_message_is_staged_once_on_each_side(void)
+{
+    CHECK_EQUAL(staged_for_a_dense_message(), 2 * MIB);
+}
+
 static size_t heap_in_use(void)
 {
     struct mallinfo2 heap = mallinfo2();
@@ -317,6 +336,8 @@ int main(int argc, char **argv)
                                         TEST_CASE(packed_data_stays_on_the_gpus_of_a_node),
                                         TEST_CASE(host_types_take_no_more_calls_than_host_bytes),
                                         TEST_CASE(message_above_the_scratch_bound_is_as_cheap),
+                                        TEST_CASE(dense_message_is_not_staged),
+                                        TEST_CASE(dense_message_is_staged_once_on_each_side),
                                         TEST_CASE(plan_of_100_million_blocks_is_small),
                                         TEST_CASE(all_of_100_million_blocks_arrive),
                                         TEST_CASE(plans_are_freed_with_their_types),

@@ -8,9 +8,26 @@ programs=test/mpi/datatypes
 ucx=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)
 export TEST_TRIALS=${TEST_TRIALS-60}
 
+# check_messages ARGUMENT...: the arguments go to each program.
+check_messages() {
+    local program
+    for program in property semantics addresses; do
+        launch 2 "${ucx[@]}" $programs/$program "$@"
+    done
+    launch 2 "${ucx[@]}" --mca osc ucx $programs/one_sided 'every_call_*' 'random_*' 'swap_*' "$@"
+}
+
 export UCX_TLS=self,sm
-launch 2 "${ucx[@]}" $programs/property
-launch 2 "${ucx[@]}" $programs/semantics
-launch 2 "${ucx[@]}" $programs/addresses
-launch 2 "${ucx[@]}" $programs/costs 'face_*' 'scattered_*' 'alltoallw_*'
-launch 2 "${ucx[@]}" --mca osc ucx $programs/one_sided 'every_call_*' 'random_*' 'swap_*'
+check_messages
+launch 2 "${ucx[@]}" $programs/costs 'face_*' 'scattered_*' 'alltoallw_*' '*_is_staged_*'
+
+[[ $OMPI_CUDA_LANE == cuda-build ]] || exit 0
+export UCX_TLS=self,sm,cuda
+if emulated; then
+    # UCX keeps its caches true with hooks that need the CUDA runtime, and does not free all.
+    export UCX_MEMTYPE_CACHE=n UCX_RCACHE_ENABLE=n
+    LD_LIBRARY_PATH+=:$OMPI_CUDA_BUILD/test/emulator/nvml/.libs
+    unset CUEMU_LEAKS
+fi
+check_messages --driver-may-fail
+launch 2 "${ucx[@]}" $programs/costs '*_is_not_staged' --driver-may-fail
