@@ -205,8 +205,8 @@ static void random_trial(int number)
     test_random_t shared = test_random(number), own = derive(shared.state, 1, test_rank);
     signature_t signature = draw_signature(&shared, 60000);
     layout_t layout = {below(&shared, I_ALL), 500 + below(&shared, 5000), "native"};
-    twin_t out = draw_operand(&own, signature, OPERAND_MAY_GO_BACK);
-    twin_t in = draw_operand(&own, signature, OPERAND_MAY_GO_BACK);
+    twin_t out = draw_operand(&own, signature, OPERAND_MAY_GO_BACK | OPERAND_MAY_BE_ODD);
+    twin_t in = draw_operand(&own, signature, OPERAND_MAY_GO_BACK | OPERAND_MAY_BE_ODD);
     twin_t dense = twin_for(TEST_HOST, MPI_BYTE, twin_bytes(&out));
     twin_load(&out, test_rank);
     twin_load(&dense, test_rank);

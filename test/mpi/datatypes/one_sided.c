@@ -132,8 +132,9 @@ static void put_or_get_trial(int number)
     test_random_t shared = test_random(number), own = derive(shared.state, 1, test_rank);
     signature_t signature = draw_signature(&own, MOST_BYTES);
     transfer_t t = {.verb = one_in(&own, 2) ? PUT : GET,
-                    .origin = draw_operand(&own, signature, OPERAND_MAY_OVERLAP),
-                    .result = draw_operand(&own, signature, OPERAND_PLAIN),
+                    .origin =
+                        draw_operand(&own, signature, OPERAND_MAY_OVERLAP | OPERAND_MAY_BE_ODD),
+                    .result = draw_operand(&own, signature, OPERAND_MAY_BE_ODD),
                     .target_type = MPI_PACKED};
     t.target_count = twin_bytes(&t.origin);
     CHECK_AT_MOST(t.target_count, trial_window.size);

@@ -4,6 +4,8 @@
 . "$OMPI_CUDA_SOURCE/test/support/launch.sh"
 
 program=(--mca accelerator_cuda_pinned_limit 8388608 test/mpi/datatypes/one_sided)
+# osc/ucx has a script of its own, and complains at each window where there is no UCX device.
+export OMPI_MCA_osc=^ucx
 quiet=('^device_*' '^failed_*')
 
 TEST_FLAVOR=shared launch 3 "${program[@]}" "${quiet[@]}"

@@ -12,6 +12,9 @@ signature_t draw_signature(test_random_t *random, int most_bytes)
 
 twin_t draw_operand(test_random_t *random, signature_t signature, int freedom)
 {
+    test_memory_t kind = draw_memory(random);
+    signature.recipe.odd =
+        (freedom & OPERAND_MAY_BE_ODD) && !one_in(random, 3) && !test_memory_is_host(kind);
     signature.recipe.layout = test_random_next(random);
     signature.recipe.overlap = freedom & OPERAND_MAY_OVERLAP;
     signature.recipe.backward = freedom & OPERAND_MAY_GO_BACK;
@@ -21,8 +24,10 @@ twin_t draw_operand(test_random_t *random, signature_t signature, int freedom)
         MPI_Type_free(&type);
         type = MPI_PACKED;
     }
-    test_memory_t kind = draw_memory(random);
-    return twin_shifted(kind, type, signature.count, one_in(random, 3) ? below(random, 16) : 0);
+    twin_t operand =
+        twin_shifted(kind, type, signature.count, one_in(random, 3) ? below(random, 16) : 0);
+    operand.odd = signature.recipe.odd;
+    return operand;
 }
 
 void operand_free(twin_t *operand)

@@ -14,10 +14,10 @@ typedef struct {
 signature_t draw_signature(test_random_t *random, int most_bytes);
 
 typedef enum {
-    OPERAND_PLAIN = 0,
     OPERAND_MAY_OVERLAP = 1,  /**< It will only be read. */
     OPERAND_MAY_BE_DENSE = 2, /**< It may be MPI_PACKED bytes. */
     OPERAND_MAY_GO_BACK = 4,  /**< Its extent may be negative. */
+    OPERAND_MAY_BE_ODD = 8,   /**< In device memory, its strides may be odd. */
 } operand_freedom_t;
 
 /** A buffer of that signature, in any memory, layout and alignment. It owns its type. */

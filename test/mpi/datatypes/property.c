@@ -5,8 +5,8 @@
 #define MOST_BYTES (384 * 1024)
 /* Open MPI copies block by block in the calls that no component can reach. */
 #define MOST_SLOW_BYTES (8 * 1024)
-#define SENDER (OPERAND_MAY_OVERLAP | OPERAND_MAY_BE_DENSE | OPERAND_MAY_GO_BACK)
-#define RECEIVER (OPERAND_MAY_BE_DENSE | OPERAND_MAY_GO_BACK)
+#define RECEIVER (OPERAND_MAY_BE_DENSE | OPERAND_MAY_GO_BACK | OPERAND_MAY_BE_ODD)
+#define SENDER (RECEIVER | OPERAND_MAY_OVERLAP)
 
 typedef struct {
     twin_t out, in;
@@ -81,6 +81,36 @@ static void shorten(test_random_t *random, twin_t *out)
     out->count = below(random, out->count + 1);
 }
 
+static twin_t packed_copy(const twin_t *typed)
+{
+    twin_t packed = twin_for(TEST_HOST, MPI_PACKED, twin_bytes(typed));
+    MPI_Pack(TYPED(*typed, REFERENCE), packed.data[REFERENCE], packed.count, &(int){0},
+             MPI_COMM_SELF);
+    return packed;
+}
+
+/*
+ * Open MPI 5.0 loses its place in a host type with odd strides when a fragment of a message ends,
+ * so such a twin is packed in one piece and goes as that. Returns the size of the message.
+ */
+static int exchange_on_the_host(void (*style)(exchange_t *), exchange_t e)
+{
+    const twin_t out = e.out, in = e.in;
+    e.side = REFERENCE;
+    e.out = out.odd ? packed_copy(&out) : out;
+    e.in = in.odd ? packed_copy(&in) : in;
+    style(&e);
+    if (out.odd) {
+        twin_free(&e.out);
+    }
+    if (in.odd) {
+        MPI_Unpack(e.in.data[REFERENCE], e.in.count, &(int){0}, TYPED(in, REFERENCE),
+                   MPI_COMM_SELF);
+        twin_free(&e.in);
+    }
+    return status_bytes(&e.status);
+}
+
 static void exchange_trial(int number)
 {
     test_random_t shared = test_random(number), own = derive(shared.state, 1, test_rank);
@@ -95,15 +125,13 @@ static void exchange_trial(int number)
         shorten(&own, &e.out);
     }
 
-    int bytes[SIDES];
-    for (e.side = REFERENCE; e.side < SIDES; e.side++) {
-        style(&e);
-        bytes[e.side] = status_bytes(&e.status);
-        CHECK_EQUAL(e.status.MPI_SOURCE, e.from);
-    }
+    int bytes = exchange_on_the_host(style, e);
+    e.side = TESTED;
+    style(&e);
     CHECK_TWIN(&e.in);
     CHECK_TWIN(&e.out);
-    CHECK_EQUAL(bytes[TESTED], bytes[REFERENCE]);
+    CHECK_EQUAL(status_bytes(&e.status), bytes);
+    CHECK_EQUAL(e.status.MPI_SOURCE, e.from);
     operand_free(&e.in);
     operand_free(&e.out);
 }
@@ -119,7 +147,7 @@ static void replace_trial(int number)
     signature_t signature =
         draw_signature(&shared, one_in(&shared, 6) ? 8 * MOST_SLOW_BYTES : MOST_SLOW_BYTES);
     bool to_self = one_in(&shared, 2);
-    twin_t both = draw_operand(&own, signature, RECEIVER);
+    twin_t both = draw_operand(&own, signature, RECEIVER & ~OPERAND_MAY_BE_ODD);
     for (side_t side = REFERENCE; side < SIDES; side++) {
         MPI_Status status;
         MPI_Sendrecv_replace(TYPED(both, side), to_self ? test_rank : next_rank(), 0,

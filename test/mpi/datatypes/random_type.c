@@ -11,7 +11,7 @@
 /* Whatever changes the signature must be drawn from `signature`, whatever `layout` gave. */
 typedef struct {
     test_random_t signature, layout;
-    bool overlap;
+    bool overlap, odd;
 } builder_t;
 
 MPI_Aint type_extent(MPI_Datatype type)
@@ -48,12 +48,17 @@ static int smaller(int a, int b)
     return a < b ? a : b;
 }
 
+static MPI_Aint whole_words(const builder_t *builder, MPI_Aint bytes)
+{
+    return builder->odd ? bytes : bytes + (-bytes & 7);
+}
+
 /* None, odd and aligned gaps are equally likely, since each allows another word size. */
 static MPI_Aint gap(builder_t *builder)
 {
     static const int units[] = {0, 1, 2, 4, 8, 16};
     int unit = units[below(&builder->layout, 6)];
-    return (MPI_Aint) unit * up_to(&builder->layout, 3);
+    return whole_words(builder, (MPI_Aint) unit * up_to(&builder->layout, 3));
 }
 
 static MPI_Datatype replace(MPI_Datatype old, MPI_Datatype new)
@@ -73,11 +78,14 @@ static MPI_Datatype resize(MPI_Datatype type, MPI_Aint lower, MPI_Aint extent)
 static MPI_Datatype keep_apart(builder_t *builder, MPI_Datatype type)
 {
     span_t span = type_span(type, 1);
-    if (type_extent(type) >= span.high - span.low && !one_in(&builder->layout, 5)) {
+    MPI_Aint extent = type_extent(type);
+    bool regular = extent == type_size(type) && extent <= 8 && 0 == (extent & (extent - 1));
+    if (extent >= span.high - span.low && (regular || extent == whole_words(builder, extent)) &&
+        !one_in(&builder->layout, 5)) {
         return type;
     }
     MPI_Aint lower = span.low - gap(builder);
-    return resize(type, lower, span.high - lower + gap(builder));
+    return resize(type, lower, whole_words(builder, span.high - lower) + gap(builder));
 }
 
 /* Finds byte offsets, some negative and in any order, at which blocks do not overlap. */
@@ -86,7 +94,7 @@ static void place(builder_t *builder, int count, const int *lengths, const MPI_D
 {
     int order[MAX_BLOCKS];
     draw_order(&builder->layout, order, count);
-    bool aligned = one_in(&builder->layout, 2);
+    bool aligned = one_in(&builder->layout, 2) || !builder->odd;
     MPI_Aint next = one_in(&builder->layout, 3) ? -64 : 0;
     for (int i = 0; i < count; i++) {
         int block = order[i];
@@ -268,7 +276,7 @@ static MPI_Datatype build(builder_t *builder, int bytes, int depth)
 
 MPI_Datatype random_type(recipe_t recipe)
 {
-    builder_t builder = {{recipe.signature}, {recipe.layout}, recipe.overlap};
+    builder_t builder = {{recipe.signature}, {recipe.layout}, recipe.overlap, recipe.odd};
     MPI_Datatype type = build(&builder, recipe.bytes, up_to(&builder.signature, MAX_DEPTH));
     if (recipe.backward && one_in(&builder.layout, 6)) {
         type = resize(type, 0, -type_extent(type));

@@ -16,6 +16,7 @@ typedef struct {
     int bytes;          /**< The type's size stays near or below this. It is never 0. */
     bool overlap;       /**< Elements may share bytes, which only a send allows. */
     bool backward;      /**< The outermost extent may be negative. */
+    bool odd;           /**< Strides need not be multiples of the size of the elements. */
 } recipe_t;
 
 /** Returns a committed derived type whose repetitions do not overlap. The caller frees it. */

@@ -20,6 +20,7 @@ typedef struct {
     char *data[SIDES]; /**< What to give to MPI, with `count` and `type`. */
     int count;
     MPI_Datatype type;   /**< Borrowed. */
+    bool odd;            /**< As in recipe_t. */
     test_buffer_t whole; /**< All of the tested memory... */
     char *image;         /**< ...and of its twin. */
 } twin_t;

@@ -4,7 +4,7 @@
 . "$OMPI_CUDA_SOURCE/test/support/nodes.sh"
 
 programs=test/mpi/datatypes
-export TEST_TRIALS=${TEST_TRIALS-40} TEST_DIRECTORY=$scratch
+export TEST_TRIALS=${TEST_TRIALS-40} TEST_DIRECTORY=$scratch OMPI_MCA_osc=^ucx
 
 on_nodes 2 1
 launch 3 $programs/property 'messages_*'
