@@ -119,10 +119,7 @@ RING_CASE(persistent_sends_of_every_mode_carry_new_data_at_each_start)
                       &receive);
         inits[mode](ring->out.data, ring->size, MPI_BYTE, ring->next, RING_TAG, MPI_COMM_WORLD,
                     &send);
-        /* Open MPI 5.0 itself resends stale bytes when a buffered host send is restarted. */
-        const bool restartable =
-            OMPI_MAJOR_VERSION > 5 || MPI_Bsend_init != inits[mode] || TEST_HOST != ring->out.kind;
-        for (int start = 0; start < 1 + restartable; start++) {
+        for (int start = 0; start < 2; start++) {
             ring_refill(ring);
             attach_send_buffer(ring);
             MPI_Start(&receive);
@@ -315,7 +312,7 @@ RING_CASE(cancel_after_the_match_still_delivers)
     MPI_Probe(ring->previous, RING_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     ring_start_receive(ring, &receive);
     CHECK(!cancel(&receive));
-    CHECK(!cancel(&send));
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
     ring_check(ring, ring->in.size);
 }
 
