@@ -39,13 +39,17 @@ user_runs() {
     echo "== $1"
     as_user timeout 120 bash -e -c "$1" >"$job_stdout" 2>"$job_stderr" </dev/null
     job_status=$?
-    cat "$job_stdout" "$job_stderr"
+    tail -q -n 15 "$job_stdout" "$job_stderr"
     job_succeeded || return
     [[ ! -s $job_stderr ]] || fail "something was written on standard error"
 }
 
 printed() {
     grep -Eq -- "$1" "$job_stdout" || fail "not printed: $1"
+}
+
+not_printed() {
+    ! grep -E -- "$1" "$job_stdout" || fail "printed: $1"
 }
 
 # compile_app [FLAG...]: makes ./app.
