@@ -113,7 +113,7 @@ def reductions_add_up():
 
 
 def window_takes_device_operands():
-    window = MPI.Win.Allocate(8 * 1000, 8)
+    window = MPI.Win.Allocate(8 * 1000, 8, comm=world)
     values, result = DeviceArray(numbers(rank, 1000)), DeviceArray([0] * 1000)
     window.Fence()
     window.Put(values, next_rank)

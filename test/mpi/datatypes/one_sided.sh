@@ -14,7 +14,10 @@ quiet+=('^padded_pairs_*')
 TEST_FLAVOR=create launch 2 "${program[@]}" "${quiet[@]}"
 TEST_FLAVOR=allocate launch 2 --mca osc rdma --mca btl self,tcp "${program[@]}" "${quiet[@]}"
 TEST_FLAVOR=dynamic launch 2 "${program[@]}" 'every_call_*' 'bottom_*'
-launch 2 --mca pml_monitoring_enable 1 "${program[@]}" 'swap_*'
+# Monitoring crashes in the MPI_Init of Open MPI 6.0.0rc2.
+if [[ $(ompi_info --version) == *v5.* ]]; then
+    launch 2 --mca pml_monitoring_enable 1 "${program[@]}" 'swap_*'
+fi
 launch_explaining 2 "${program[@]}" 'failed_*'
 
 launch_saying '^ompi-cuda: MPI_Win_create was given device memory' 3 "${program[@]}" \

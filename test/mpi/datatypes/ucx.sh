@@ -11,8 +11,9 @@ export TEST_TRIALS=${TEST_TRIALS-60}
 # check_messages ARGUMENT...: the arguments go to each program.
 check_messages() {
     local program
+    # pml/ucx prints a line when a buffered send does not fit, and on 6.0 at some cancels.
     for program in property semantics addresses; do
-        launch 2 "${ucx[@]}" $programs/$program "$@"
+        launch_explaining 2 "${ucx[@]}" $programs/$program "$@"
     done
     launch 2 "${ucx[@]}" --mca osc ucx $programs/one_sided 'every_call_*' 'random_*' 'swap_*' "$@"
 }
