@@ -15,7 +15,7 @@ AC_DEFUN([OMPI_CUDA_CHECK_FLAGS], [
         [no], [SANITIZER= sanitizer_flags=],
         [address], [SANITIZER=address
                     sanitizer_flags="-fsanitize=address,undefined -fno-sanitize-recover=all"],
-        [thread], [SANITIZER=thread sanitizer_flags=-fsanitize=thread],
+        [thread], [SANITIZER=thread sanitizer_flags="-fsanitize=thread -Wno-tsan"],
         [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
     AC_SUBST([SANITIZER])
     AS_IF([test -n "$SANITIZER"], [
