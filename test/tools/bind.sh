@@ -139,7 +139,8 @@ test_bind_without_mpiruns_directory_still_spreads() {
 }
 
 test_bind_goes_on_without_a_rank_that_does_not_use_it() {
-    run mpirun --bind-to none -n 1 true : -n 2 ompi-cuda bind -t "$eight" "${tell[@]}"
+    run mpirun --bind-to none -n 3 bash -c '((OMPI_COMM_WORLD_RANK == 0)) || exec "$@"' bash \
+        ompi-cuda bind -t "$eight" "${tell[@]}"
     expect GPUs "$(first_visible | xargs -n 1 | sort -u | wc -l)" 2
 }
 

@@ -6,6 +6,10 @@
 . "$OMPI_CUDA_SOURCE/test/tools/checks.sh"
 
 test_staging_between_nodes_is_no_fault() {
+    # Like ssh, this agent does not pass on our search path: mpirun must.
+    printf '#!/bin/bash\nexec env -u OMPI_MCA_opal_mca_base_component_path %q "$@"\n' "$scratch/agent" >"$work/agent"
+    chmod +x "$work/agent"
+    mpirun_command=("${mpirun_command[@]/$scratch\/agent/$work/agent}")
     finds '' -n 4 -- "${mpirun_command[@]:1}"
     reports '" ".join(rank["host"] for rank in ranks)' 'node-a node-a node-b node-b'
     reports '"".join(pair["path"][0] for pair in pairs)' dssdssssdssd
