@@ -21,6 +21,14 @@ static void small_host_message_makes_no_driver_call(void)
     check_costs_no_call(&(test_buffer_t){.data = in_data, .size = 8, .kind = TEST_HOST});
 }
 
+static test_buffer_t from_thread;
+
+static void allocate_in_thread(int thread)
+{
+    (void) thread;
+    from_thread = test_buffer(TEST_HOST, 8);
+}
+
 static void small_heap_message_makes_no_driver_call(void)
 {
     test_need_emulator();
@@ -28,6 +36,11 @@ static void small_heap_message_makes_no_driver_call(void)
     test_skip("the sanitizer's malloc does not use the heap");
 #endif
     CHECK_EQUAL(cost_of_message(TEST_HOST, TEST_HOST, 8, 1).calls, 0);
+
+    test_describe("another thread's heap");
+    test_in_threads(1, allocate_in_thread);
+    check_costs_no_call(&from_thread);
+    test_buffer_free(&from_thread);
 }
 
 static void other_host_message_makes_at_most_one_call_a_side(void)
