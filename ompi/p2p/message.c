@@ -29,6 +29,14 @@ int p2p_post(const p2p_envelope_t *envelope, void *buffer, size_t count, ompi_da
     return rc;
 }
 
+int p2p_post_host(const p2p_envelope_t *envelope, const gpu_data_t *data, ompi_request_t **request,
+                  ompi_status_public_t *status)
+{
+    /* An empty receive may point at device memory, and ob1 would put a long message there. */
+    cuda_hint_t hint = !envelope->is_send && 0 == data->bytes ? CUDA_HINT_LANDING : CUDA_HINT_HOST;
+    return p2p_post(envelope, data->buffer, data->count, data->type, hint, request, status);
+}
+
 int p2p_post_device(const p2p_envelope_t *envelope, const gpu_data_t *data, p2p_route_t route,
                     ompi_request_t **request, ompi_status_public_t *status)
 {
@@ -81,8 +89,7 @@ int p2p_message_start(p2p_message_t *message)
         return p2p_fail(&message->envelope, rc);
     }
     if (NULL == data->context) {
-        return p2p_post(&message->envelope, data->buffer, data->count, data->type, CUDA_HINT_HOST,
-                        &message->inner, NULL);
+        return p2p_post_host(&message->envelope, data, &message->inner, NULL);
     }
     message->route = p2p_route(&message->envelope, data);
     return goes_as_it_is(data, message->route)

@@ -47,6 +47,10 @@ extern const gpu_request_ops_t p2p_send_ops, p2p_receive_ops;
 int p2p_post(const p2p_envelope_t *envelope, void *buffer, size_t count, ompi_datatype_t *type,
              cuda_hint_t hint, ompi_request_t **request, ompi_status_public_t *status);
 
+/** As `p2p_post`, for data that has no context. */
+int p2p_post_host(const p2p_envelope_t *envelope, const gpu_data_t *data, ompi_request_t **request,
+                  ompi_status_public_t *status);
+
 /** As `p2p_post`, for contiguous device data on a route other than staging. */
 int p2p_post_device(const p2p_envelope_t *envelope, const gpu_data_t *data, p2p_route_t route,
                     ompi_request_t **request, ompi_status_public_t *status);

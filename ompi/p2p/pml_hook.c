@@ -38,7 +38,7 @@ static __attribute__((noinline)) int dispatch(const p2p_envelope_t *envelope, co
         return rc;
     }
     if (NULL == data.context) {
-        return p2p_post(envelope, data.buffer, count, type, CUDA_HINT_HOST, request, status);
+        return p2p_post_host(envelope, &data, request, status);
     }
     return p2p_submit(envelope, &data, false, request, status);
 }

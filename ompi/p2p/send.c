@@ -2,6 +2,7 @@
  * that call is never put off: a later send would overtake this one. */
 #include "ompi/p2p/message.h"
 
+#include "ompi/mca/bml/base/base.h"
 #include "ompi/p2p/route.h"
 
 /* False if it must be staged after all. */
@@ -23,14 +24,27 @@ static bool pack_into_scratch(p2p_message_t *message)
     return OMPI_SUCCESS == rc;
 }
 
-/* btl/self delivers small host messages in place, and then ob1 misses their truncation. */
+/* Only a get is bounded by the posted receive: a put writes all, however short that is. */
+static bool would_be_put(ompi_proc_t *peer)
+{
+    mca_bml_base_endpoint_t *endpoint = mca_bml_base_get_endpoint(peer);
+    mca_bml_base_btl_t *btl =
+        NULL == endpoint ? NULL : mca_bml_base_btl_array_get_index(&endpoint->btl_rdma, 0);
+    return NULL != btl && !(btl->btl_flags & MCA_BTL_FLAGS_GET);
+}
+
+/* Keeps ob1 from the shortcuts for host memory that get a truncation wrong. */
 static cuda_hint_t hint_for_staged(const p2p_message_t *message)
 {
-    const p2p_envelope_t *to = &message->envelope;
-    return message->data.bytes <= P2P_SMALL_MESSAGE && p2p_pml_is_ob1() &&
-                   ompi_proc_local() == ompi_comm_peer_lookup(to->comm, to->peer)
-               ? CUDA_HINT_DEVICE
-               : CUDA_HINT_HOST;
+    if (!p2p_pml_is_ob1()) {
+        return CUDA_HINT_HOST;
+    }
+    ompi_proc_t *peer = ompi_comm_peer_lookup(message->envelope.comm, message->envelope.peer);
+    if (message->data.bytes > P2P_SMALL_MESSAGE) {
+        return would_be_put(peer) ? CUDA_HINT_LANDING : CUDA_HINT_HOST;
+    }
+    /* btl/self delivers host memory in place, and then the truncation goes unreported. */
+    return ompi_proc_local() == peer ? CUDA_HINT_DEVICE : CUDA_HINT_HOST;
 }
 
 static int stage(p2p_message_t *message)

@@ -14,22 +14,26 @@ static int reach_nobody(mca_btl_base_module_t *btl, size_t count, opal_proc_t **
     return OPAL_SUCCESS;
 }
 
-/* smcuda waits for every process of the node, so it must be used by all of them or by none. */
-static bool whole_node_agrees(ompi_proc_t **procs, size_t count)
+/* smcuda hangs or crashes unless all processes of a node use it or none, and one without our
+ * plug-ins does not say which it does. */
+static void require_whole_node(ompi_proc_t **procs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (OPAL_PROC_ON_LOCAL_NODE(procs[i]->super.proc_flags) && !gpu_peer(procs[i]).present) {
-            return false;
+            cuda->fatal("rank %u on this node does not run these plug-ins, and may be using "
+                        "btl/smcuda, which we replace.\n"
+                        "Give all ranks the same plug-ins, or run with --mca btl ^smcuda.",
+                        procs[i]->super.proc_name.vpid);
         }
     }
-    return true;
 }
 
 void p2p_smcuda_displace(ompi_proc_t **procs, size_t count)
 {
     mca_btl_base_module_t *found = decided ? NULL : p2p_btl_named("smcuda");
     decided = true;
-    if (NULL != found && NULL != p2p_btl_named("sm") && whole_node_agrees(procs, count)) {
+    if (NULL != found && NULL != p2p_btl_named("sm")) {
+        require_whole_node(procs, count);
         smcuda = found;
         add_procs = smcuda->btl_add_procs;
         smcuda->btl_add_procs = reach_nobody;

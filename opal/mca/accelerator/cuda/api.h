@@ -34,7 +34,7 @@ typedef enum {
     CUDA_HINT_NONE,
     CUDA_HINT_HOST,
     CUDA_HINT_DEVICE,
-    CUDA_HINT_LANDING, /**< host memory that a peer must not write into */
+    CUDA_HINT_LANDING, /**< host memory that ob1 must move in fragments, never by a put */
 } cuda_hint_t;
 
 typedef enum {

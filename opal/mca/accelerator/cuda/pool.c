@@ -29,6 +29,8 @@ struct slab {
     size_t size;
     bool temporary;  /**< outside the limit, and freed with its one piece */
     piece_t *pieces; /**< those in use, by address */
+    piece_t *newest; /**< the last one carved, while it is in use */
+    size_t used;
     slab_t *next;
 };
 
@@ -103,29 +105,39 @@ static slab_t *create_slab(cuda_context_t *context, cuda_pool_t pool, size_t siz
         free(slab);
         return NULL;
     }
-    *slab = (slab_t){pool, context, context->serial, address, size, temporary, NULL, slabs};
+    *slab = (slab_t){pool, context, context->serial, address, size, temporary, .next = slabs};
     slabs = slab;
     cuda_count(temporary ? cuda_temporary_allocations : level_of(pool), temporary ? 1 : size);
     return slab;
 }
 
-static bool carve(slab_t *slab, piece_t *piece)
+static bool carve_after(slab_t *slab, piece_t *before, piece_t *piece)
 {
-    char *start = slab->address;
-    for (piece_t **link = &slab->pieces;; link = &(*link)->next) {
+    for (;; before = NULL == before ? slab->pieces : before->next) {
+        piece_t **link = NULL == before ? &slab->pieces : &before->next;
+        char *start =
+            NULL == before ? slab->address : (char *) before->buffer.address + before->size;
         char *end = NULL == *link ? slab->address + slab->size : (*link)->buffer.address;
         if ((size_t) (end - start) >= piece->size) {
             piece->buffer.address = start;
             piece->slab = slab;
             piece->next = *link;
-            *link = piece;
+            slab->newest = *link = piece;
+            slab->used += piece->size;
             return true;
         }
         if (NULL == *link) {
             return false;
         }
-        start = end + (*link)->size;
     }
+}
+
+/* Going on from the newest piece keeps a flood of messages from walking all the others each time.
+ */
+static bool carve(slab_t *slab, piece_t *piece)
+{
+    return slab->size - slab->used >= piece->size &&
+           (carve_after(slab, slab->newest, piece) || carve_after(slab, NULL, piece));
 }
 
 static bool carve_from_kept(cuda_context_t *context, cuda_pool_t pool, piece_t *piece)
@@ -224,6 +236,10 @@ static void return_piece(piece_t *piece)
         link = &(*link)->next;
     }
     *link = piece->next;
+    piece->slab->used -= piece->size;
+    if (piece == piece->slab->newest) {
+        piece->slab->newest = NULL;
+    }
 
     if (piece->slab->temporary) {
         slab_t **slab_link = &slabs;
