@@ -6,6 +6,5 @@
 ! emulated || skip_all "CuPy needs a real GPU"
 python3 -c 'import cupy, mpi4py' || skip_all "mpi4py or CuPy is not installed"
 
-export MPI4PY_MPIABI=openmpi MPI4PY_LIBMPI=$OPAL_PREFIX/lib/libmpi.so
 run_job 2 python3 "$OMPI_CUDA_SOURCE/examples/cupy_arrays.py" && job_succeeded
 grep -q '^Correct' "$job_stdout" || fail "the example did not report a correct result"

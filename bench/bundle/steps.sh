@@ -18,6 +18,7 @@ nccl_folder() {
 enter_bundle() {
     export OPAL_PREFIX=$root/openmpi PRTE_PREFIX=$root/openmpi PMIX_PREFIX=$root/openmpi
     LD_LIBRARY_PATH=$root/openmpi/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    export MPI4PY_LIBMPI=$root/openmpi/lib/libmpi.so
     local nccl
     nccl=$(nccl_folder)
     export LD_LIBRARY_PATH+=${nccl:+:$nccl}
