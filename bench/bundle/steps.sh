@@ -44,7 +44,7 @@ report() {
     "$skipped") echo "SKIP $name: $(sed -n '$s/^SKIP: //; $p' "$root/log")" ;;
     *)
         echo "FAIL $name (status $status); details.log has all of this:"
-        tail -n 15 "$root/log" | sed 's/^/    /'
+        { grep -a -m 8 FAIL "$root/log" || tail -n 8 "$root/log"; } | sed 's/^/    /'
         failures=$((failures + 1))
         ;;
     esac
