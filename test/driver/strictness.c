@@ -129,6 +129,21 @@ static void huge_buffers_stay_sparse(void)
     CHECK_AT_MOST(usage.ru_maxrss * KIB, 512 * MIB);
 }
 
+static void kernel_access_may_span_two_mappings(void)
+{
+    CUfunction copy_pair;
+    use_emulator();
+    load_increment(&module);
+    CHECK_CUDA(cuModuleGetFunction(&copy_pair, module, "driver_test_copy_pair"));
+    const test_buffer_t from = test_buffer(TEST_VMM, 128), to = test_buffer(TEST_VMM, 128);
+    const test_buffer_t source = test_slice(&from, 60, 8), target = test_slice(&to, 60, 8);
+    CHECK_EQUAL(ADDRESS(source) + 4, from.reservation + from.mapping_size);
+    test_fill(&source, 1);
+    CHECK_CUDA(launch_increment(copy_pair, ADDRESS(target), ADDRESS(source), 8, NULL));
+    CHECK_CUDA(cuCtxSynchronize());
+    CHECK_PATTERN(&target, 1);
+}
+
 static void misuse_of_destroyed_handles_is_seen(void)
 {
     use_emulator();
@@ -183,6 +198,7 @@ const test_case_t strictness_cases[] = {
     TEST_CASE(queued_upload_reads_its_source_late),
     TEST_CASE(synchronous_calls_return_before_the_device_has_the_data),
     TEST_CASE(huge_buffers_stay_sparse),
+    TEST_CASE(kernel_access_may_span_two_mappings),
     TEST_CASE(misuse_of_destroyed_handles_is_seen),
     TEST_CASE(misuse_of_overlapping_ranges_is_seen),
     TEST_CASE(misuse_of_pool_memory_after_its_free_is_seen),

@@ -41,14 +41,27 @@ static bool may_touch(const context_t *context, const region_t *region, bool wri
     }
 }
 
+/* The bytes in reach from a region's start. An access may run on into the next VMM mapping. */
+static size_t reach(const context_t *context, const region_t *region, bool write)
+{
+    if (!region || !may_touch(context, region, write)) {
+        return 0;
+    }
+    const region_t *next = region_at(region->base + region->size);
+    const bool runs_on = REGION_MAPPING == region->kind && next &&
+                         reservation_at(next->base) == reservation_at(region->base) &&
+                         may_touch(context, next, write);
+    return region->size + (runs_on ? next->size : 0);
+}
+
 static const cuemu_window_t *open_window(cuemu_launch_t *launch, uint64_t address, size_t size,
                                          size_t alignment, int write)
 {
     running_t *running = (running_t *) launch;
     const region_t *region = region_at(address);
     const bool misaligned = 0 != address % alignment;
-    if (misaligned || !region || size > region->base + region->size - address ||
-        !may_touch(running->stream->context, region, write)) {
+    const size_t in_reach = reach(running->stream->context, region, write);
+    if (misaligned || !in_reach || size > region->base + in_reach - address) {
         complain("a kernel %s %zu bytes at %#llx, which is %s", write ? "writes" : "reads", size,
                  (CUdeviceptr) address, misaligned ? "misaligned" : "out of its reach");
         queue_fault(running->stream,
@@ -56,7 +69,7 @@ static const cuemu_window_t *open_window(cuemu_launch_t *launch, uint64_t addres
         longjmp(running->fault, 1);
     }
     cuemu_window_t *window = &launch->windows[write][running->misses[write]++ % CUEMU_WINDOWS];
-    *window = (cuemu_window_t){region->base, region->size, region->bytes, region_is_host(region)};
+    *window = (cuemu_window_t){region->base, in_reach, region->bytes, region_is_host(region)};
     return window;
 }
 

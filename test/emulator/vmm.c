@@ -2,6 +2,8 @@
 #include "test/emulator/memory.h"
 #include "test/emulator/queue.h"
 
+#include <sys/mman.h>
+
 #define GRANULE (2 * MIB)
 
 typedef struct physical {
@@ -107,6 +109,19 @@ CALL(cuMemGetAllocationPropertiesFromHandle, AFTER_INIT, (CUmemAllocationProp *,
     return physical ? ANSWER(properties, physical->properties) : CUDA_ERROR_INVALID_VALUE;
 }
 
+/* A reservation has a hidden twin, so that the contents of adjoining mappings adjoin too. */
+static char *reserve_twin(char *at, size_t size)
+{
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (at ? MAP_FIXED : 0);
+    char *twin = mmap(at, size, PROT_NONE, flags, -1, 0);
+    return MAP_FAILED == twin ? NULL : twin;
+}
+
+static void release_twin(region_t *reservation)
+{
+    munmap(reservation->bytes, reservation->size);
+}
+
 CALL(cuMemAddressReserve, AFTER_INIT, (CUdeviceptr *, address), (size_t, size), (size_t, alignment),
      (CUdeviceptr, hint), (unsigned long long, flags))
 {
@@ -120,7 +135,9 @@ CALL(cuMemAddressReserve, AFTER_INIT, (CUdeviceptr *, address), (size_t, size), 
         hint % alignment || regions_overlap(hint, size)) {
         model.base = arena_find_room(size, alignment);
     }
-    return model.base ? ANSWER(address, region_create(&model)->base) : CUDA_ERROR_OUT_OF_MEMORY;
+    model.bytes = model.base ? reserve_twin(NULL, size) : NULL;
+    model.release = release_twin;
+    return model.bytes ? ANSWER(address, region_create(&model)->base) : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CALL(cuMemAddressFree, AFTER_INIT, (CUdeviceptr, address), (size_t, size))
@@ -136,6 +153,7 @@ CALL(cuMemAddressFree, AFTER_INIT, (CUdeviceptr, address), (size_t, size))
 
 static void release_mapping(region_t *region)
 {
+    reserve_twin(region->bytes, region->size);
     region->physical->mappings--;
     free_if_unused(region->physical);
 }
@@ -152,13 +170,19 @@ CALL(cuMemMap, AFTER_INIT, (CUdeviceptr, address), (size_t, size), (size_t, offs
     if (offset || size != physical->storage.size) {
         return CUDA_ERROR_NOT_SUPPORTED;
     }
+    storage_t storage = physical->storage;
+    storage.bytes = region_bytes_at(reservation, address);
+    if (MAP_FAILED == mmap(storage.bytes, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                           storage.heap->file, storage.offset)) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     physical->mappings++;
     region_create(&(region_t){.kind = REGION_MAPPING,
                               .base = address,
                               .size = size,
                               .device = physical->properties.location.id,
-                              .bytes = physical->storage.bytes,
-                              .storage = physical->storage,
+                              .bytes = storage.bytes,
+                              .storage = storage,
                               .release = release_mapping,
                               .physical = physical});
     return CUDA_SUCCESS;
