@@ -31,6 +31,7 @@ _Static_assert(sizeof(parcel_t) <= MCA_BTL_REG_HANDLE_MAX_SIZE, "ob1 copies hand
 typedef struct registration {
     parcel_t parcel; /**< first, since ob1 sends the start of a handle */
     p2p_watched_loan_t loan;
+    atomic_bool lent; /**< orders the loan's end, on any thread, after its start */
     struct registration *next;
 } registration_t;
 
@@ -99,12 +100,14 @@ static mca_btl_base_registration_handle_t *lend(mca_btl_base_module_t *shadow,
     link->failed_loans = 0;
     registration->parcel.offer = registration->loan.loan.offer;
     p2p_watch_start(&registration->loan);
+    registration->lent = true;
     return (mca_btl_base_registration_handle_t *) registration;
 }
 
 static int end_loan(mca_btl_base_module_t *shadow, mca_btl_base_registration_handle_t *handle)
 {
     registration_t *registration = (registration_t *) handle;
+    atomic_exchange(&registration->lent, false);
     p2p_watch_stop(&registration->loan);
     cuda->loan_end(&registration->loan.loan);
     return_registration((p2p_link_t *) shadow, registration);

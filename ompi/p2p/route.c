@@ -75,10 +75,12 @@ static p2p_route_t route_large_receive(const p2p_envelope_t *envelope)
     return direct && PML_OB1 == pml && is_local ? P2P_ROUTE_LINK : P2P_ROUTE_STAGED;
 }
 
-/* pml/cm stages by itself when its network cannot reach the GPU. */
-static bool pml_moves_device_memory(void)
+/* pml/cm stages by itself when its network cannot reach the GPU. Both it and UCX work in the
+ * thread's context. */
+static bool pml_moves(const gpu_data_t *data)
 {
-    return direct && (PML_CM == pml || (PML_UCX == pml && p2p_ucx_has_cuda()));
+    return direct && (PML_CM == pml || (PML_UCX == pml && p2p_ucx_has_cuda())) &&
+           cuda->context_is_current(data->context);
 }
 
 p2p_route_t p2p_route(const p2p_envelope_t *envelope, const gpu_data_t *data)
@@ -88,7 +90,7 @@ p2p_route_t p2p_route(const p2p_envelope_t *envelope, const gpu_data_t *data)
         return P2P_ROUTE_STAGED;
     }
     bool is_small = data->bytes <= P2P_SMALL_MESSAGE;
-    if (pml_moves_device_memory() && (!is_small || NULL != data->contiguous)) {
+    if ((!is_small || NULL != data->contiguous) && pml_moves(data)) {
         return P2P_ROUTE_PML;
     }
     if (is_small) {

@@ -49,6 +49,7 @@ __attribute__((visibility("default"))) const cuda_api_t mca_accelerator_cuda_api
     .any_context = any_context,
     .await_default_stream = cuda_job_await_default_stream,
     .context_serial = context_serial,
+    .context_is_current = cuda_context_is_current,
     .context_is_primary = cuda_context_is_primary,
     .context_gpu = context_gpu,
     .has_kernels = cuda_has_kernels,

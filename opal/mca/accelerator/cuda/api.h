@@ -155,6 +155,7 @@ typedef struct {
     int (*await_default_stream)(cuda_context_t *context);
     /** Changes when the program resets or destroys the context, and all that it held is gone. */
     uint64_t (*context_serial)(cuda_context_t *context);
+    bool (*context_is_current)(const cuda_context_t *context);
     bool (*context_is_primary)(const cuda_context_t *context);
     void (*context_gpu)(const cuda_context_t *context, uint8_t uuid[16]);
     /** Loads them on first use. If they are missing it says so once and counts the fallback. */

@@ -260,6 +260,12 @@ int cuda_context_of_device(int device, cuda_context_t **context)
     return OPAL_SUCCESS == rc ? cuda_context_of_handle(handle, 0, context) : rc;
 }
 
+bool cuda_context_is_current(const cuda_context_t *context)
+{
+    CUcontext current;
+    return OPAL_SUCCESS == CUDA_CALL(cuCtxGetCurrent, &current) && current == context->state.handle;
+}
+
 bool cuda_context_is_primary(const cuda_context_t *context)
 {
     CUcontext primary;

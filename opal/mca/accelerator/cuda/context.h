@@ -70,6 +70,7 @@ int cuda_context_of_device(int device, cuda_context_t **context);
 /** The device of the thread's context, or -1 if it has none. */
 int cuda_context_current_device(int *device);
 
+bool cuda_context_is_current(const cuda_context_t *context);
 bool cuda_context_is_primary(const cuda_context_t *context);
 
 /** Asks the driver. Call it before freeing what was made in the context under that serial. */
