@@ -1,4 +1,5 @@
 /* What collectives cost, in driver calls, bytes through the host and memory held. */
+#include <limits.h>
 #include <malloc.h>
 
 #include "test/mpi/collectives/numbers.h"
@@ -229,6 +230,30 @@ static void a_huge_allreduce_stays_within_the_pools(void)
     CHECK_AT_MOST(test_counter("scratch_bytes"), test_parameter("accelerator_cuda_scratch_limit"));
 }
 
+static void a_count_beyond_int_is_reduced(void)
+{
+#if OMPI_MAJOR_VERSION >= 6
+    const size_t count = setting("TEST_HUGE_MIB", 0) * MIB;
+    if (count <= INT_MAX) {
+        test_skip("it needs TEST_HUGE_MIB=2049 or more");
+    }
+    /* Each rank fills one piece, the last ones, which lie furthest beyond INT_MAX. */
+    test_buffer_t data = test_buffer(TEST_DEVICE, count);
+    const test_buffer_t own = test_slice(&data, count - (test_rank + 1) * MIB, MIB);
+    CHECK_CUDA(cuMemsetD8(test_address(data.data), 0, count));
+    CHECK_CUDA(cuCtxSynchronize());
+    test_fill(&own, test_rank);
+    CHECK_MPI(MPI_Allreduce_c(MPI_IN_PLACE, data.data, count, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD));
+    for (int rank = 0; rank < test_ranks; rank++) {
+        const test_buffer_t piece = test_slice(&data, count - (rank + 1) * MIB, MIB);
+        CHECK_PATTERN(&piece, rank);
+    }
+    test_buffer_free(&data);
+#else
+    test_skip("this Open MPI has no large counts");
+#endif
+}
+
 /* Open MPI's own persistent collectives leak, so only the large ones, which are ours, are here. */
 static void use_communicators(int count, const test_buffer_t *from, const test_buffer_t *to)
 {
@@ -277,6 +302,7 @@ int main(int argc, char **argv)
         TEST_CASE(a_large_sum_is_staged),
         TEST_CASE(a_node_reduces_before_it_uses_the_network),
         TEST_CASE(a_huge_allreduce_stays_within_the_pools),
+        TEST_CASE(a_count_beyond_int_is_reduced),
         TEST_CASE(ten_thousand_communicators_leak_nothing),
         {0},
     };

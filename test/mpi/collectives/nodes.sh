@@ -5,6 +5,10 @@
 # shellcheck source=test/mpi/collectives/small_limits.sh
 . "$OMPI_CUDA_SOURCE/test/mpi/collectives/small_limits.sh"
 
+# Open MPI 6.0's coll/han gets MPI_Scatterv wrong on host buffers, in place or with blocks before
+# the buffer's address, so coll/basic takes it.
+export OMPI_MCA_coll_han_scatterv_dynamic_global_communicator_module=1
+
 launch 4 "${small_limits[@]}" -x TEST_TRIALS=15 $programs/property 'random_collectives_*'
 launch 4 $programs/costs 'a_node_*'
 

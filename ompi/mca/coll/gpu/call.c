@@ -36,6 +36,9 @@ int coll_call_issue(const coll_call_t *call, gpu_request_t *request)
 coll_block_t coll_side_block(const coll_side_t *side, int index)
 {
     if (!side->counts) {
+        if (0 == side->count) {
+            return (coll_block_t){side->buffer, 0, MPI_BYTE};
+        }
         ptrdiff_t first = (ptrdiff_t) index * (ptrdiff_t) side->count;
         return (coll_block_t){coll_offset(side->buffer, first * coll_extent(side->type)),
                               side->count, side->type};

@@ -34,6 +34,12 @@ static bool is_dense(const ompi_datatype_t *type)
            coll_extent(type) == (ptrdiff_t) type->super.size;
 }
 
+/* 0 if the side carries nothing, in which case its type may be anything. */
+static size_t element_size(const coll_side_t *side, int blocks)
+{
+    return 0 == blocks || (!side->counts && 0 == side->count) ? 0 : side->type->super.size;
+}
+
 /* Pieces that a kernel beside the scratch can reach share one job. */
 static bool fits_job(const coll_space_t *scratch, const piece_t *piece)
 {
@@ -194,7 +200,7 @@ static void take_scratch(stand_in_t *stand_in, const coll_side_t *side, int bloc
 /* Rewrites `side` in terms of `plain`, unless that is NULL or the numbers would overflow. */
 static void stand_in_for(stand_in_t *stand_in, coll_side_t *side, int blocks)
 {
-    if (blocks > 0) {
+    if (element_size(side, blocks) > 0) {
         stand_in->original = side->type;
         OMPI_DATATYPE_RETAIN(side->type);
     }
@@ -234,17 +240,21 @@ static size_t greatest_common_divisor(size_t a, size_t b)
     return a;
 }
 
-/* The elements' sizes for the two sides, of which 0 leaves one as it is. */
+/* The sizes of the plain types for the two sides, of which 0 leaves a side as it is. A host side
+ * changes along with a device side, since lower modules take the two types for interchangeable. */
 static void choose_sizes(const coll_call_t *call, coll_shape_t shape, size_t sizes[2])
 {
     const ompi_datatype_t *send = call->send.type, *receive = call->receive.type;
-    const bool from_device = coll_side_on_device(&call->send, shape.send);
-    const bool to_device = coll_side_on_device(&call->receive, shape.receive);
-    const bool both = from_device && to_device;
-    const bool change = (from_device && !is_dense(send)) || (to_device && !is_dense(receive)) ||
-                        (both && send != receive);
-    sizes[0] = change && from_device ? send->super.size : 0;
-    sizes[1] = change && to_device ? receive->super.size : 0;
+    sizes[0] = element_size(&call->send, shape.send);
+    sizes[1] = element_size(&call->receive, shape.receive);
+    const bool both = sizes[0] > 0 && sizes[1] > 0;
+    const bool awkward = (sizes[0] > 0 && !is_dense(send)) ||
+                         (sizes[1] > 0 && !is_dense(receive)) || (both && send != receive);
+    if (!awkward || (!coll_side_on_device(&call->send, shape.send) &&
+                     !coll_side_on_device(&call->receive, shape.receive))) {
+        sizes[0] = sizes[1] = 0;
+        return;
+    }
 
     /* coll/tuned picks its allgatherv by the send type's size times the receive counts, so both
      * must stay as they are on the ranks that change nothing. */
