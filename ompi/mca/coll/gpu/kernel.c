@@ -81,8 +81,8 @@ bool coll_kernel_allowed(cuda_context_t *context)
 bool coll_kernel_reaches(const cuda_reduce_t *kernel, const cuda_context_t *context,
                          const gpu_data_t *data)
 {
-    const size_t alignment = kernel->element_size / (CUDA_NUMBER_COMPLEX == kernel->number ? 2 : 1);
-    return context == data->context && !data->mixed && 0 == (uintptr_t) data->buffer % alignment;
+    return context == data->context && !data->mixed &&
+           0 == (uintptr_t) data->buffer % kernel->element_size;
 }
 
 void coll_kernel_fold(cuda_job_t *job, cuda_reduce_t kernel, void *output, void *const *inputs,
