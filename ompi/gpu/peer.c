@@ -39,6 +39,19 @@ int gpu_peer_publish(bool direct, uint64_t settings)
     return rc;
 }
 
+/* PMIx 5 can miss a remote process's key that did arrive, until its cache is refreshed. */
+static void refresh(ompi_proc_t *proc)
+{
+    pmix_proc_t name;
+    pmix_info_t directive;
+    pmix_value_t *value = NULL;
+    OPAL_PMIX_CONVERT_NAME(&name, &proc->super.proc_name);
+    PMIX_INFO_LOAD(&directive, PMIX_GET_REFRESH_CACHE, NULL, PMIX_BOOL);
+    if (PMIX_SUCCESS == PMIx_Get(&name, RECORD_KEY, &directive, 1, &value)) {
+        PMIX_VALUE_RELEASE(value);
+    }
+}
+
 static gpu_peer_t fetch(ompi_proc_t *proc)
 {
     gpu_peer_t record = {0};
@@ -52,6 +65,10 @@ static gpu_peer_t fetch(ompi_proc_t *proc)
         free(bytes);
     }
     OPAL_MODEX_RECV_STRING_IMMEDIATE(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
+    if (PMIX_SUCCESS != rc && proc->super.proc_name.jobid == OPAL_PROC_MY_NAME.jobid) {
+        refresh(proc);
+        OPAL_MODEX_RECV_STRING_IMMEDIATE(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
+    }
     if (PMIX_SUCCESS == rc && sizeof(record) == size) {
         memcpy(&record, bytes, size);
     }
