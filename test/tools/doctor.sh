@@ -176,15 +176,17 @@ test_plugins_are_of_another_release() {
 }
 
 test_one_rank_lacks_the_plugins() {
+    local faults=path-overridden
+    ! ompi_info | grep -q 'btl: smcuda' || faults="job-failed $faults"
     # shellcheck disable=SC2016 # For the ranks' shell.
-    finds path-overridden -n 3 -- bash -c \
+    finds "$faults" -n 3 -- bash -c \
         '((OMPI_COMM_WORLD_RANK != 1)) || OMPI_MCA_opal_mca_base_component_path=SYSTEM_DEFAULT; exec "$0" "$@"'
-    reports 'faults[0]["ranks"]' '[1]'
+    reports 'faults[-1]["ranks"]' '[1]'
 }
 
 test_no_driver() {
     : >"$work/libcuda.so.1"
-    LD_LIBRARY_PATH=$work finds no-driver
+    LD_LIBRARY_PATH=$work:$LD_LIBRARY_PATH finds no-driver
 }
 
 test_toolkits_stub_in_place_of_the_driver() {
@@ -192,7 +194,7 @@ test_toolkits_stub_in_place_of_the_driver() {
     stub=$(sed -n 's/^CUDA_INCDIR = //p' Makefile)/../lib64/stubs/libcuda.so
     [[ -e $stub ]] || { echo "SKIP: this toolkit has no stub" && return; }
     ln -s "$stub" "$work/libcuda.so.1"
-    LD_LIBRARY_PATH=$work finds stub-driver
+    LD_LIBRARY_PATH=$work:$LD_LIBRARY_PATH finds stub-driver
 }
 
 test_no_gpu() {
@@ -243,7 +245,7 @@ test_last_element_is_lost() {
 }
 
 test_rank_dies() {
-    sabotaged crash job-failed && cause_has 'during the transfers'
+    sabotaged crash job-failed && cause_has 'after MPI_Init'
 }
 
 test_job_hangs() {

@@ -9,16 +9,6 @@
 /* The plug-ins use this word for no other reason to stand aside. */
 #define LAYOUT_WORD "layout"
 
-static const char *job_line_with(const exam_t *exam, const char *text)
-{
-    for (size_t i = 0; i < exam->job.output.count; i++) {
-        if (NULL != strstr(exam->job.output.items[i], text)) {
-            return exam->job.output.items[i];
-        }
-    }
-    return NULL;
-}
-
 static const char *layout_message(const exam_t *exam)
 {
     const char *line = job_line_with(exam, LAYOUT_WORD);
@@ -215,7 +205,7 @@ static const char *job_stage(const exam_t *exam)
             return "before MPI_Init had returned";
         }
     }
-    return NULL == reduction_outcome(exam).path ? "during the transfers" : "in MPI_Finalize";
+    return NULL == reduction_outcome(exam).path ? "after MPI_Init" : "in MPI_Finalize";
 }
 
 static void diagnose_job(exam_t *exam, bool complete)

@@ -48,6 +48,9 @@ void examine_open_mpi(exam_t *exam);
 
 void run_job(exam_t *exam, const job_request_t *request);
 
+/** The first line of the job's output that holds `text`, or NULL. */
+const char *job_line_with(const exam_t *exam, const char *text);
+
 /** States the facts of this process's host and driver as rank 0's. */
 void examine_this_host(exam_t *exam);
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PROBE "ompi-cuda-probe"
+#define NO_SMCUDA "^smcuda"
 #define DEFAULT_RANK_LIMIT 8
 
 /* Beside this program, so that an installation can be moved. */
@@ -118,6 +119,30 @@ static void take_size(exam_t *exam)
     exam->job.size = size < 0 || size > RANK_LIMIT ? 0 : (int) size;
 }
 
+const char *job_line_with(const exam_t *exam, const char *text)
+{
+    for (size_t i = 0; i < exam->job.output.count; i++) {
+        if (NULL != strstr(exam->job.output.items[i], text)) {
+            return exam->job.output.items[i];
+        }
+    }
+    return NULL;
+}
+
+static void launch(exam_t *exam, const strings_t *command, int seconds)
+{
+    process_result_t result = process_run(command->items, seconds);
+    exam->job.ran = true;
+    exam->job.timed_out = result.timed_out;
+    exam->job.status = 0 != result.start_error ? EXIT_FAILURE : result.status;
+    if (0 != result.start_error) {
+        add_owned(&exam->job.output, format("mpirun: %s", strerror(result.start_error)));
+    }
+    collect(exam, &result.output);
+    collect(exam, &result.errors);
+    process_result_free(&result);
+}
+
 void run_job(exam_t *exam, const job_request_t *request)
 {
     char *probe = find_probe(exam);
@@ -125,19 +150,16 @@ void run_job(exam_t *exam, const job_request_t *request)
         return;
     }
     strings_t command = job_command(exam, request, probe);
-    process_result_t result = process_run(command.items, request->seconds);
-
-    exam->job = (job_t){.ran = true,
-                        .timed_out = result.timed_out,
-                        .status = 0 != result.start_error ? EXIT_FAILURE : result.status};
-    if (0 != result.start_error) {
-        add_owned(&exam->job.output, format("mpirun: %s", strerror(result.start_error)));
+    launch(exam, &command, request->seconds);
+    /* The plug-ins end such a job before the rank that lacks them can say why it does. */
+    if (0 != exam->job.status && NULL != job_line_with(exam, "btl " NO_SMCUDA)) {
+        findings_add(&exam->findings, JOB_FAILED, NO_RANK,
+                     "The job ended in MPI_Init, because only some ranks of a node have the "
+                     "plug-ins. This report is of a second job, without the btl smcuda.");
+        setenv("OMPI_MCA_btl", NO_SMCUDA, 1);
+        launch(exam, &command, request->seconds);
     }
-    collect(exam, &result.output);
-    collect(exam, &result.errors);
     take_size(exam);
-
-    process_result_free(&result);
     strings_free(&command);
     free(probe);
 }
