@@ -438,6 +438,26 @@ static void device_memory_is_refused_by_attach(void)
     test_buffer_free(&memory);
 }
 
+static void device_window_is_left_to_open_mpi_on_request(void)
+{
+    test_buffer_t memory = test_buffer_filled(TEST_DEVICE, 64 * KIB, -1);
+    test_buffer_t operand = test_buffer_filled(TEST_DEVICE, memory.size, test_rank);
+    const int size = (int) memory.size;
+    MPI_Win win;
+    MPI_Win_create(memory.data, size, 1, MPI_INFO_NULL, WORLD, &win);
+    MPI_Win_fence(0, win);
+    MPI_Put(operand.data, size, MPI_BYTE, next_rank(), 0, size, MPI_BYTE, win);
+    MPI_Win_fence(0, win);
+    CHECK_PATTERN(&memory, previous_rank());
+    test_fill(&operand, -1);
+    MPI_Get(operand.data, size, MPI_BYTE, next_rank(), 0, size, MPI_BYTE, win);
+    MPI_Win_fence(0, win);
+    CHECK_PATTERN(&operand, test_rank);
+    MPI_Win_free(&win);
+    test_buffer_free(&operand);
+    test_buffer_free(&memory);
+}
+
 static void many_windows_keep_their_own_transfers(void)
 {
     enum {
@@ -477,6 +497,7 @@ int main(int argc, char **argv)
                                         TEST_CASE(failed_copy_is_an_error),
                                         TEST_CASE(device_window_of_one_rank_is_refused_by_all),
                                         TEST_CASE(device_memory_is_refused_by_attach),
+                                        TEST_CASE(device_window_is_left_to_open_mpi_on_request),
                                         TEST_CASE(many_windows_keep_their_own_transfers),
                                         {0}};
     return test_main(argc, argv, cases, MPI_THREAD_SINGLE);

@@ -21,5 +21,5 @@ fi
 launch_explaining 2 "${program[@]}" 'failed_*'
 
 launch_saying '^ompi-cuda: MPI_Win_create was given device memory' 3 "${program[@]}" \
-    'device_window_*' 'many_windows_*'
+    '*_refused_by_all' 'many_windows_*'
 launch_saying '^ompi-cuda: MPI_Win_attach was given device memory' 2 "${program[@]}" '*_by_attach'

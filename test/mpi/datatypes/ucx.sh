@@ -32,3 +32,5 @@ if emulated; then
 fi
 check_messages --driver-may-fail
 launch 2 "${ucx[@]}" $programs/costs '*_is_not_staged' --driver-may-fail
+launch 2 "${ucx[@]}" --mca osc ucx --mca coll_gpu_device_windows 1 \
+    $programs/one_sided '*_on_request' --driver-may-fail
