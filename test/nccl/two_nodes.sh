@@ -5,6 +5,9 @@
 # shellcheck source=test/nccl/common.sh
 . "$OMPI_CUDA_SOURCE/test/nccl/common.sh"
 
+# Open MPI 5.0's coll/adapt never releases the module below it, which the leak checker lays on us.
+[[ $OMPI_CUDA_SANITIZER != address ]] || export OMPI_MCA_coll=^adapt
+
 # refused RANKS FULLEST LIMIT CASE...
 refused() {
     launch_saying "sharp.* team size $1 has up to $2 ranks per node, above the limit of $3 " "$1" \
