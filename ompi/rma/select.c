@@ -102,6 +102,7 @@ static int select_another(ompi_win_t *win, void **base, size_t size, gpu_disp_un
     }
     opal_output_verbose(MCA_BASE_VERBOSE_COMPONENT, ompi_osc_base_framework.framework_output,
                         "select: component %s selected", best->osc_version.mca_component_name);
+    rma_window(win)->copies_itself = 0 == strcmp(best->osc_version.mca_component_name, "sm");
     return best->osc_select(win, base, size, unit, comm, info, flavor, model);
 }
 

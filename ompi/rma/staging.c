@@ -15,7 +15,7 @@ typedef struct {
 #define EITHER_FORM(name, ...)                                                                     \
     (request ? inner->osc_r##name(__VA_ARGS__, win, request) : inner->osc_##name(__VA_ARGS__, win))
 
-static int pass_on(const rma_call_t *call, ompi_request_t **request)
+static int call_inner(const rma_call_t *call, ompi_request_t **request)
 {
     ompi_win_t *win = call->win;
     const ompi_osc_base_module_t *inner = &rma_window(win)->inner;
@@ -41,6 +41,12 @@ static int pass_on(const rma_call_t *call, ompi_request_t **request)
     }
 }
 
+static int pass_on(const rma_call_t *call, const void *located, ompi_request_t **request)
+{
+    bool hinted = rma_hint_begin(rma_window(call->win), located);
+    return rma_hint_end(hinted, call_inner(call, request));
+}
+
 static int advance(gpu_request_t *base)
 {
     staged_request_t *request = (staged_request_t *) base;
@@ -56,7 +62,7 @@ static int advance(gpu_request_t *base)
 static int issue(rma_window_t *window, const rma_call_t *call, rma_transfer_t *transfer,
                  ompi_request_t **inner)
 {
-    int rc = pass_on(call, inner);
+    int rc = pass_on(call, NULL, inner);
     if (OMPI_SUCCESS == rc) {
         rma_window_add(window, transfer);
     }
@@ -170,16 +176,5 @@ int rma_run(rma_call_t *call)
             host = located[role].contiguous;
         }
     }
-    if (on_device) {
-        return run_staged(call, located);
-    }
-    if (!host) {
-        return pass_on(call, call->request);
-    }
-
-    /* Open MPI asks about the buffer again, and the driver has just answered that. */
-    cuda->hint(host, CUDA_HINT_HOST);
-    int rc = pass_on(call, call->request);
-    cuda->hint(NULL, CUDA_HINT_NONE);
-    return rc;
+    return on_device ? run_staged(call, located) : pass_on(call, host, call->request);
 }

@@ -20,7 +20,9 @@ static int put(const void *origin, gpu_count_t count, ompi_datatype_t *type, TAR
                ompi_win_t *win)
 {
     if (gpu_is_plain_host(origin, type)) {
-        return rma_window(win)->inner.osc_put(origin, count, type, TARGET, win);
+        const rma_window_t *window = rma_window(win);
+        bool hinted = rma_hint_begin(window, NULL);
+        return rma_hint_end(hinted, window->inner.osc_put(origin, count, type, TARGET, win));
     }
     return rput(origin, count, type, TARGET, win, NULL);
 }
@@ -39,7 +41,9 @@ static int get(void *result, gpu_count_t count, ompi_datatype_t *type, TARGET_PA
                ompi_win_t *win)
 {
     if (gpu_is_plain_host(result, type)) {
-        return rma_window(win)->inner.osc_get(result, count, type, TARGET, win);
+        const rma_window_t *window = rma_window(win);
+        bool hinted = rma_hint_begin(window, NULL);
+        return rma_hint_end(hinted, window->inner.osc_get(result, count, type, TARGET, win));
     }
     return rget(result, count, type, TARGET, win, NULL);
 }

@@ -37,6 +37,7 @@ typedef struct rma_window {
     ompi_win_t *_Atomic win; /**< NULL while the record is unused */
     struct rma_window *next;
     ompi_osc_base_module_t inner;
+    bool copies_itself;      /**< osc/sm: a transfer is over on return, and makes no progress */
     _Atomic uint64_t issued; /**< the last transfer's serial */
     _Atomic size_t held;     /**< the footprint of `transfers` */
     pthread_mutex_t lock;    /**< held through uploads, never through progress */
@@ -58,6 +59,27 @@ static inline rma_window_t *rma_window(const ompi_win_t *win)
         window = window->next;
     }
     return window;
+}
+
+/**
+ * These two go around a transfer whose operands are all host memory. Open MPI would ask the driver
+ * about the window's memory, and once more about the operand `located`, which may be NULL.
+ */
+static inline bool rma_hint_begin(const rma_window_t *window, const void *located)
+{
+    bool helps = window->copies_itself || located;
+    if (helps) {
+        cuda->hint(located, window->copies_itself ? CUDA_HINT_ALL_HOST : CUDA_HINT_HOST);
+    }
+    return helps;
+}
+
+static inline int rma_hint_end(bool hinted, int rc)
+{
+    if (hinted) {
+        cuda->hint(NULL, CUDA_HINT_NONE);
+    }
+    return rc;
 }
 
 /** NULL if there is no memory. */

@@ -358,7 +358,6 @@ static unsigned long long calls_of_put_and_get(const window_t *window, void *buf
     return calls;
 }
 
-/* Open MPI itself may ask the driver about the window's memory. */
 static void host_operand_takes_at_most_one_driver_call(void)
 {
     window_t window = window_create(8);
@@ -369,7 +368,8 @@ static void host_operand_takes_at_most_one_driver_call(void)
     unsigned long long unknown = calls_of_put_and_get(&window, pinned.data);
     test_note("a put and a get: %llu driver calls from the stack, %llu from pinned memory", plain,
               unknown);
-    CHECK_AT_MOST(plain, 2);
+    /* osc/rdma asks by itself about a window that it maps. */
+    CHECK_AT_MOST(plain, MPI_WIN_FLAVOR_ALLOCATE == window.flavor ? 2 : 0);
     CHECK_AT_MOST(unknown, plain + 2);
     CHECK_EQUAL(test_counter("bytes_staged"), staged);
     test_buffer_free(&pinned);

@@ -34,7 +34,8 @@ typedef enum {
     CUDA_HINT_NONE,
     CUDA_HINT_HOST,
     CUDA_HINT_DEVICE,
-    CUDA_HINT_LANDING, /**< host memory that ob1 must move in fragments, never by a put */
+    CUDA_HINT_LANDING,  /**< host memory that ob1 must move in fragments, never by a put */
+    CUDA_HINT_ALL_HOST, /**< every address is host memory; not for a call that makes progress */
 } cuda_hint_t;
 
 typedef enum {

@@ -113,6 +113,9 @@ int cuda_pointer_check(const void *address, int *device, uint64_t *flags)
 {
     *device = MCA_ACCELERATOR_NO_DEVICE_ID;
     *flags = 0;
+    if (CUDA_HINT_ALL_HOST == hinted.hint) {
+        return 0;
+    }
     if (address == hinted.address && CUDA_HINT_NONE != hinted.hint) {
         /* ob1 offers no RDMA target in unified memory, yet unpacks into it with memcpy. */
         *flags = CUDA_HINT_LANDING == hinted.hint ? MCA_ACCELERATOR_FLAGS_UNIFIED_MEMORY : 0;
