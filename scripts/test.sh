@@ -31,7 +31,7 @@ need_mpi4py() {
 
 run_test() {
     local tests test log passed=0 failed=0 skipped=0
-    need_packages iproute2 environment-modules
+    need_packages iproute2 environment-modules tcl tcsh zsh
     need_build
     tests=$(chosen_tests "$@" | awk 'NF && !seen[$0]++')
     [[ $tests != *debian_package* ]] || need_root_packages build-essential debhelper

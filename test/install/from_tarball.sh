@@ -45,7 +45,7 @@ app_reports "$with_env" && printed 'rank 1: bytes_direct [1-9]' && printed 'byte
 stock_components_stay_out
 user_runs "$with_env; ompi_info --parsable --level 9 --all" &&
     printed "accelerator_cuda_version:value:$version" && printed coll_gpu_priority
-user_runs "$with_env; ompi-cuda doctor"
+user_runs "$with_env; ompi-cuda doctor" && printed 'd: direct, data right'
 user_runs "$with_module"'; module unload ompi-cuda; ompi_info; ! command -v ompi-cuda' &&
     not_printed 'coll: gpu'
 [[ -f $prefix/share/man/man1/ompi-cuda.1 ]] || fail "the manual page was not installed"
