@@ -43,6 +43,11 @@ uint64_t coll_gpu_backend_settings(void)
     return rules_hash(rules, RULES_FOR_MPI) + OMPI_CUDA_HAVE_NCCL;
 }
 
+uint64_t coll_gpu_backend_smallest(rules_collective_t collective)
+{
+    return smallest_size[collective];
+}
+
 void coll_gpu_backend_close(void)
 {
     rules_free(rules);

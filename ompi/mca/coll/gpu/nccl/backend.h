@@ -18,6 +18,9 @@ void coll_gpu_backend_open(void);
 /** After the open. Part of coll_gpu_settings(): ranks follow their rules only if it is equal. */
 uint64_t coll_gpu_backend_settings(void);
 
+/** After the open. No rule covers a smaller call of this collective. */
+uint64_t coll_gpu_backend_smallest(rules_collective_t collective);
+
 /** From the component's close function. Harmless without an open. */
 void coll_gpu_backend_close(void);
 
