@@ -11,7 +11,7 @@ must as_user env -C clone ./configure "${same_host_options[@]}" NVCC=no CFLAGS=-
 must as_user make -C clone -j2 install
 
 must as_user make -C clone distdir distdir="$scratch/release"
-missing=$(git -C clone ls-files | grep -v '^\.' | while read -r file; do
+missing=$(git -C clone ls-files | grep -vE '(^|/)\.' | while read -r file; do
     [[ -e release/$file ]] || echo "$file"
 done)
 [[ -z $missing ]] || fail "the release tarball lacks $missing"
