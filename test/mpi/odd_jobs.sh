@@ -27,6 +27,13 @@ forge_other_version() {
     done
 }
 
+# Nobody can know whether a rank without the plug-ins uses smcuda, so the user must rule it out.
+if ompi_info --parsable | grep -q '^mca:btl:smcuda:'; then
+    odd_job run_job "${no_plugins[@]}" OMPI_MCA_accelerator=null
+    grep -qF '^smcuda' "$job_stderr" || fail "the cure was not named"
+    export OMPI_MCA_btl=^smcuda
+fi
+
 forge_other_version
 OMPI_MCA_accelerator_cuda_report=1 with_odd_rank "OMPI_MCA_opal_mca_base_component_path=$scratch/other:SYSTEM_DEFAULT"
 ! grep -q 'rank [01]: bytes_direct' "$job_stderr" || fail "ranks of two versions shared GPU memory"
