@@ -126,6 +126,29 @@ static void serves_only_the_sizes_in_the_rules(void)
     free_comm(comm);
 }
 
+/* MPI_Comm_idup takes non-blocking tags whenever it progresses, so not in step on all ranks. */
+static void serves_while_the_communicator_is_being_duplicated(void)
+{
+    MPI_Comm comm = fresh_comm();
+    const unsigned long long before = test_counter("bytes_nccl");
+    const int rounds = 50;
+    for (int round = 0; round < rounds; round++) {
+        const int root = round % test_ranks;
+        const test_buffer_t buffer =
+            test_buffer_filled(TEST_DEVICE, NCCL_SIZE, root == test_rank ? round : rounds);
+        MPI_Comm copy;
+        MPI_Request request;
+        CHECK_MPI(MPI_Comm_idup(comm, &copy, &request));
+        CHECK_MPI(MPI_Bcast(buffer.data, NCCL_SIZE, MPI_BYTE, root, comm));
+        CHECK_MPI(MPI_Wait(&request, MPI_STATUS_IGNORE));
+        CHECK_PATTERN(&buffer, round);
+        MPI_Comm_free(&copy);
+        test_buffer_free(&buffer);
+    }
+    CHECK_EQUAL(test_counter("bytes_nccl") - before, rounds * NCCL_SIZE);
+    free_comm(comm);
+}
+
 static void serves_only_primary_contexts(void)
 {
     MPI_Comm comm = fresh_comm();
@@ -326,25 +349,27 @@ static void never_serves(void)
 
 int main(int argc, char **argv)
 {
-    static const test_case_t cases[] = {TEST_CASE(serves_every_collective_like_the_host),
-                                        TEST_CASE(serves_only_if_every_buffer_is_on_a_gpu),
-                                        TEST_CASE(serves_only_what_nccl_can_express),
-                                        TEST_CASE(serves_only_the_sizes_in_the_rules),
-                                        TEST_CASE(serves_only_primary_contexts),
-                                        TEST_CASE(small_collective_needs_no_agreement),
-                                        TEST_CASE(threads_take_turns),
-                                        TEST_CASE(rules_choose_direct_or_staged),
-                                        TEST_CASE(failed_set_up_sends_all_ranks_on),
-                                        TEST_CASE(stalled_set_up_is_given_up),
-                                        TEST_CASE(failed_collective_is_an_error_on_all_ranks),
-                                        TEST_CASE(failed_driver_call_is_an_error_on_all_ranks),
-                                        TEST_CASE(lost_peer_ends_the_job),
-                                        TEST_CASE(gate_admits),
-                                        TEST_CASE(gate_refuses_and_plain_nccl_serves),
-                                        TEST_CASE(gate_judges_each_communicator),
-                                        TEST_CASE(built_in_rules_pick_large_messages),
-                                        TEST_CASE(never_serves),
-                                        {0}};
+    static const test_case_t cases[] = {
+        TEST_CASE(serves_every_collective_like_the_host),
+        TEST_CASE(serves_only_if_every_buffer_is_on_a_gpu),
+        TEST_CASE(serves_only_what_nccl_can_express),
+        TEST_CASE(serves_only_the_sizes_in_the_rules),
+        TEST_CASE(serves_while_the_communicator_is_being_duplicated),
+        TEST_CASE(serves_only_primary_contexts),
+        TEST_CASE(small_collective_needs_no_agreement),
+        TEST_CASE(threads_take_turns),
+        TEST_CASE(rules_choose_direct_or_staged),
+        TEST_CASE(failed_set_up_sends_all_ranks_on),
+        TEST_CASE(stalled_set_up_is_given_up),
+        TEST_CASE(failed_collective_is_an_error_on_all_ranks),
+        TEST_CASE(failed_driver_call_is_an_error_on_all_ranks),
+        TEST_CASE(lost_peer_ends_the_job),
+        TEST_CASE(gate_admits),
+        TEST_CASE(gate_refuses_and_plain_nccl_serves),
+        TEST_CASE(gate_judges_each_communicator),
+        TEST_CASE(built_in_rules_pick_large_messages),
+        TEST_CASE(never_serves),
+        {0}};
     void *library = dlopen("test/nccl/.libs/libnccl-stand-in.so", RTLD_NOW);
     if (NULL == library) {
         FAIL("%s", dlerror());

@@ -3,8 +3,8 @@
 
 #include "ompi/gpu/gpu.h"
 #include "ompi/mca/coll/coll.h"
+#include "ompi/mca/coll/gpu/batch.h"
 #include "ompi/mca/coll/gpu/nccl/parameters.h"
-#include "ompi/request/request.h"
 #include "opal/runtime/opal_progress.h"
 
 #include <time.h>
@@ -51,16 +51,10 @@ static void advance(step_t *step)
     opal_progress();
 }
 
-/* Non-blocking, so that NCCL's errors are still seen while a lost peer holds the round up. */
-static nccl_verdict_t compare_states(ompi_communicator_t *comm, step_t *step)
+/* NCCL's errors are still seen while a lost peer holds the messages up. */
+static void await(coll_batch_t *batch, step_t *step)
 {
-    const nccl_verdict_t own = {step->state, ompi_comm_rank(comm)};
-    nccl_verdict_t verdict;
-    ompi_request_t *request;
-    nccl_check_exchange(comm->c_coll->coll_iallreduce(&own, &verdict, 1, MPI_2INT, MPI_MAXLOC, comm,
-                                                      &request,
-                                                      comm->c_coll->coll_iallreduce_module));
-    while (!REQUEST_COMPLETE(request)) {
+    while (!coll_batch_done(batch)) {
         advance(step);
         if (step->state >= STEP_FAILED &&
             nccl_seconds() - step->failed_at > nccl_parameters.timeout) {
@@ -69,7 +63,27 @@ static nccl_verdict_t compare_states(ompi_communicator_t *comm, step_t *step)
                         nccl_parameters.timeout);
         }
     }
-    nccl_check_exchange(ompi_request_wait(&request, MPI_STATUS_IGNORE));
+    nccl_check_exchange(*batch->status);
+}
+
+/*
+ * An allreduce by dissemination, under a blocking collective's tag. A non-blocking one would race
+ * for its tag with an MPI_Comm_idup in flight.
+ */
+static nccl_verdict_t compare_states(ompi_communicator_t *comm, step_t *step)
+{
+    const int rank = ompi_comm_rank(comm), size = ompi_comm_size(comm);
+    nccl_verdict_t verdict = {step->state, rank}, heard;
+    int status = OMPI_SUCCESS;
+    coll_batch_t batch = {.comm = comm, .tag = MCA_COLL_BASE_TAG_ALLREDUCE, .status = &status};
+    for (int distance = 1; distance < size; distance *= 2) {
+        coll_batch_receive(&batch, coll_bytes(&heard, sizeof heard),
+                           (rank + size - distance) % size);
+        coll_batch_send(&batch, coll_bytes(&verdict, sizeof verdict), (rank + distance) % size);
+        await(&batch, step);
+        ompi_op_reduce(MPI_MAXLOC, &heard, &verdict, 1, MPI_2INT);
+    }
+    coll_batch_free(&batch);
     return verdict;
 }
 
