@@ -163,6 +163,9 @@ static void a_local_reduction_is_one_launch(void)
 static void a_small_host_allreduce_never_calls_the_driver(void)
 {
     test_need_emulator();
+#ifdef __SANITIZE_ADDRESS__
+    test_skip("the sanitizer's malloc does not use the heap");
+#endif
     double on_stack = 1, *on_heap = test_malloc(sizeof(double));
     for (form_t form = 0; form < FORMS; form++) {
         call_t call = {.collective = ALLREDUCE,

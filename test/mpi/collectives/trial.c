@@ -1,8 +1,6 @@
 /* Runs one collective on buffers of any kind, and compares with Open MPI's own on host buffers. */
 #include "test/mpi/collectives/trial.h"
 
-#include <signal.h>
-
 #include "test/mpi/collectives/arguments.h"
 
 static collective_t draw_collective(const team_t *team, test_random_t *random)
@@ -55,11 +53,6 @@ choices_t trial_draw(const team_t *team, test_random_t *random, size_t most)
     return choices;
 }
 
-static void report_crash(int number)
-{
-    FAIL("crashed with signal %d", number);
-}
-
 static void describe(const trial_t *trial)
 {
     static const char *const shapes[] = {"intra", "inter", "cartesian", "graph"};
@@ -75,8 +68,6 @@ static void describe(const trial_t *trial)
                   choices->second_gpu ? " on another GPU" : "", trial->team->member,
                   trial->team->members, shapes[trial->team->shape], trial->call.root);
     watch_for_hang();
-    signal(SIGABRT, report_crash);
-    signal(SIGSEGV, report_crash);
 }
 
 static void *argument(const trial_t *trial, bool significant, char *buffer)

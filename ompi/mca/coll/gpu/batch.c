@@ -46,10 +46,9 @@ bool coll_batch_done(coll_batch_t *batch)
 {
     for (; batch->count > 0; batch->count--) {
         coll_message_t *message = &batch->messages[batch->count - 1];
-        if (!REQUEST_COMPLETE(message->request)) {
+        if (!coll_request_done(message->request)) {
             return false;
         }
-        opal_atomic_rmb();
         const ompi_status_public_t *status = &message->request->req_status;
         coll_keep_first_error(batch->status, status->MPI_ERROR);
         if (status->_ucount < message->expected) {

@@ -88,6 +88,12 @@ static inline char *coll_offset(const void *buffer, ptrdiff_t bytes)
     return (char *) ((uintptr_t) buffer + (uintptr_t) bytes);
 }
 
+/** Once it is true, the request's status may be read, whichever thread wrote it. */
+static inline bool coll_request_done(ompi_request_t *request)
+{
+    return REQUEST_COMPLETED == __atomic_load_n(&request->req_complete, __ATOMIC_ACQUIRE);
+}
+
 static inline ptrdiff_t coll_extent(const ompi_datatype_t *type)
 {
     return type->super.ub - type->super.lb;

@@ -4,8 +4,19 @@
  */
 #include "ompi/mca/coll/gpu/module.h"
 
+/* Programs without a GPU care most about the latency of these calls, so they skip all the rest. */
+static inline __attribute__((always_inline)) bool is_small_on_host(const coll_call_t *call)
+{
+    const ompi_datatype_t *type = call->receive.type;
+    return (COLL_ALLREDUCE == call->kind || COLL_REDUCE == call->kind) &&
+           call->receive.count * type->super.size < call->module->small_below &&
+           gpu_is_plain_host(call->send.buffer, type) &&
+           gpu_is_plain_host(call->receive.buffer, type);
+}
+
 /* Each list gives the arguments before the communicator as X(type, name, field of coll_call_t). */
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and fields.
 #define FROM(X) X(const void *, from, send.buffer)
 #define TO(X) X(void *, to, receive.buffer)
 #define COUNT(X, side) X(coll_count_t, side##_count, side.count)
@@ -60,13 +71,17 @@
     X(i##name, COLL_NONBLOCKING, __VA_ARGS__) \
     X(name##_init, COLL_PERSISTENT, __VA_ARGS__)
 
-// NOLINTBEGIN(bugprone-macro-parentheses): these arguments are types and fields.
 #define AS_PARAMETER(type, name, field) type name,
 #define AS_FIELD(type, name, field) call.field = (__typeof__(call.field)) name;
 #define AS_ARGUMENT(type, name, field) call->field,
-// NOLINTEND(bugprone-macro-parentheses)
 
 #define DEFINE_FORM(name, FORM, KIND, ARGUMENTS, serve) \
+    static inline int lower_##name(const coll_call_t *call) \
+    { \
+        const mca_coll_base_comm_coll_t *lower = &call->module->lower; \
+        return lower->coll_##name(ARGUMENTS(AS_ARGUMENT) call->comm, \
+                                  FORM##_TAIL(AS_ARGUMENT) lower->coll_##name##_module); \
+    } \
     static int enter_##name(ARGUMENTS(AS_PARAMETER) ompi_communicator_t *comm, \
                             FORM##_TAIL(AS_PARAMETER) mca_coll_base_module_t *base) \
     { \
@@ -74,13 +89,11 @@
                             .module = (coll_module_t *) base}; \
         ARGUMENTS(AS_FIELD) \
         FORM##_TAIL(AS_FIELD) \
-        return serve(&call); \
-    } \
-    static int lower_##name(const coll_call_t *call) \
-    { \
-        const mca_coll_base_comm_coll_t *lower = &call->module->lower; \
-        return lower->coll_##name(ARGUMENTS(AS_ARGUMENT) call->comm, \
-                                  FORM##_TAIL(AS_ARGUMENT) lower->coll_##name##_module); \
+        if (is_small_on_host(&call)) { \
+            return lower_##name(&call); \
+        } \
+        const coll_call_t in_memory = call; /* so that `call` can stay in registers */ \
+        return serve(&in_memory); \
     }
 #define DEFINE(...) IN_EACH_FORM(DEFINE_FORM, __VA_ARGS__)
 
@@ -96,6 +109,7 @@
 
 #define RESTORE_FORM(name, ...) COLL_RESTORE(comm, base, name, &((coll_module_t *) base)->lower);
 #define RESTORE(...) IN_EACH_FORM(RESTORE_FORM, __VA_ARGS__)
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 COLLECTIVES(DEFINE)

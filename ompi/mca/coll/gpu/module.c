@@ -112,10 +112,19 @@ coll_gpu_path_t coll_ruled_path(const coll_call_t *call, size_t bytes)
     return coll_gpu_backend_path(&call->module->backend, call->comm, collective, bytes);
 }
 
+static size_t find_small_below(void)
+{
+    const uint64_t reduce = coll_gpu_backend_smallest(RULES_REDUCE);
+    const uint64_t allreduce = coll_gpu_backend_smallest(RULES_ALLREDUCE);
+    const uint64_t ruled = reduce < allreduce ? reduce : allreduce;
+    return ruled < coll_parameters.direct_reduce_min ? ruled : coll_parameters.direct_reduce_min;
+}
+
 static void construct(coll_module_t *module)
 {
     module->super.coll_module_enable = coll_module_enable;
     module->super.coll_module_disable = coll_module_disable;
+    module->small_below = find_small_below();
     module->layout = NULL;
     module->backend = NULL;
 }
@@ -128,9 +137,26 @@ static void destruct(coll_module_t *module)
 
 static OBJ_CLASS_INSTANCE(coll_module_t, mca_coll_base_module_t, construct, destruct);
 
+/* On communicators that it makes for its own use, coll/han puts itself or coll/adapt above us. We
+ * are of no use there, and in Open MPI 5.0 those two would never release our module. */
+static bool belongs_to_han(const ompi_communicator_t *comm)
+{
+    opal_cstring_t *preference;
+    int found = 0;
+    if (NULL != comm->super.s_info) {
+        opal_info_get(comm->super.s_info, "ompi_comm_coll_preference", &preference, &found);
+    }
+    if (!found) {
+        return false;
+    }
+    const bool han =
+        0 == strcmp(preference->string, "han") || 0 == strcmp(preference->string, "adapt,^han");
+    OBJ_RELEASE(preference);
+    return han;
+}
+
 mca_coll_base_module_t *coll_gpu_comm_query(struct ompi_communicator_t *comm, int *priority)
 {
-    (void) comm;
     *priority = coll_parameters.priority;
-    return (mca_coll_base_module_t *) OBJ_NEW(coll_module_t);
+    return belongs_to_han(comm) ? NULL : (mca_coll_base_module_t *) OBJ_NEW(coll_module_t);
 }

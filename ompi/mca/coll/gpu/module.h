@@ -11,6 +11,7 @@ struct coll_module {
     /** The communicator keeps every enabled module until it is freed, so this needs no references.
      */
     mca_coll_base_comm_coll_t lower;
+    size_t small_below; /**< neither our pipeline nor a rule takes a smaller reduce or allreduce */
     coll_layout_t *layout;
     coll_gpu_backend_t *backend;
 };

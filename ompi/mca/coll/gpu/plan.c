@@ -22,7 +22,7 @@ static size_t most(size_t a, size_t b)
 
 static size_t divide_up(size_t a, size_t b)
 {
-    return (a + b - 1) / b;
+    return (a + b - 1) / b; // NOLINT(clang-analyzer-core.DivideZero): plans are never empty
 }
 
 static size_t round_down(const coll_plan_t *plan, size_t count)

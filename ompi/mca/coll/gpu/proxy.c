@@ -36,10 +36,9 @@ static int advance(gpu_request_t *request)
 {
     proxy_t *proxy = (proxy_t *) request;
     if (!proxy->draining) {
-        if (!REQUEST_COMPLETE(proxy->lower)) {
+        if (!coll_request_done(proxy->lower)) {
             return OPAL_ERR_RESOURCE_BUSY;
         }
-        opal_atomic_rmb();
         int rc = proxy->lower->req_status.MPI_ERROR;
         if (proxy->lower->req_persistent) {
             proxy->lower->req_state = OMPI_REQUEST_INACTIVE;
