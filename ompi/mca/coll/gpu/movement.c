@@ -76,8 +76,11 @@ static int gather_directly(const coll_call_t *call, coll_shape_t shape)
             coll_batch_send(&batch, own, peer);
         }
     }
-    while (!coll_batch_done(&batch)) {
+    for (bool done = false; !done;) {
         opal_progress();
+        gpu_tasks_pause(); /* Another thread's task may be completing one of these requests. */
+        done = coll_batch_done(&batch);
+        gpu_tasks_resume();
     }
     coll_batch_free(&batch);
     return status;
