@@ -16,6 +16,7 @@ typedef struct {
     cuda_offer_t offer;
     p2p_message_t *landing;
     gpu_data_t target;
+    uint64_t serial; /**< of the context that a host target borrows, else 0 */
     enum {
         QUEUED,
         BORROWED,
@@ -28,6 +29,17 @@ typedef struct {
 
 static atomic_int pulls_running;
 
+static int borrow_context(pull_t *pull)
+{
+    pull->target.context = cuda->any_context();
+    pull->serial = NULL == pull->target.context ? 0 : cuda->context_serial(pull->target.context);
+    if (0 == pull->serial) {
+        cuda->count(pull->reason = cuda_fallback_peer_unreachable, 1);
+        return OMPI_ERR_UNREACH;
+    }
+    return OMPI_SUCCESS;
+}
+
 static int find_target(pull_t *pull)
 {
     pull->landing = p2p_landing_find(pull->get.local_address);
@@ -37,11 +49,7 @@ static int find_target(pull_t *pull)
     }
     int rc = gpu_data_locate(&pull->target, pull->get.local_address, pull->get.size, MPI_BYTE);
     if (OMPI_SUCCESS == rc && NULL == pull->target.context) {
-        pull->target.context = cuda->any_context();
-    }
-    if (OMPI_SUCCESS == rc && NULL == pull->target.context) {
-        cuda->count(pull->reason = cuda_fallback_peer_unreachable, 1);
-        return OMPI_ERR_UNREACH;
+        return borrow_context(pull);
     }
     return rc;
 }
@@ -61,6 +69,11 @@ static int borrow(pull_t *pull)
 
 static int step(pull_t *pull)
 {
+    /* The program may reset a GPU while it receives into host memory, and our events go with it. */
+    if (0 != pull->serial && pull->serial != cuda->context_serial(pull->target.context)) {
+        cuda->count(pull->reason = cuda_fallback_peer_unreachable, 1);
+        return OMPI_ERR_UNREACH;
+    }
     int rc = OMPI_SUCCESS;
     if (QUEUED == pull->state) {
         if (pulls_running >= MAX_PULLS) {

@@ -208,6 +208,26 @@ static void buffered_sends_and_idle_requests_outlive_a_reset(void)
     finalize();
 }
 
+/* The receive borrows a context of the program's, but is no operation on that GPU's memory. */
+static void pending_receive_into_host_memory_outlives_a_reset(void)
+{
+    start_on_a_gpu();
+    const test_buffer_t buffer =
+        test_buffer_filled(test_rank ? TEST_HOST : TEST_DEVICE, MIB, test_rank);
+    if (0 == test_rank) {
+        MPI_Send(buffer.data, (int) buffer.size, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    } else {
+        MPI_Request request;
+        MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Irecv(buffer.data, (int) buffer.size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+        reset_gpu();
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    CHECK_PATTERN(&buffer, 0);
+    test_buffer_free(&buffer);
+    finalize();
+}
+
 static void reset_before_finalize_is_quiet_and_revives_nothing(void)
 {
     start_on_a_gpu();
@@ -298,6 +318,7 @@ int main(int argc, char **argv)
         TEST_CASE(reset_mid_run_returns_to_full_speed),
         TEST_CASE(many_resets_leave_the_pools_usable),
         TEST_CASE(buffered_sends_and_idle_requests_outlive_a_reset),
+        TEST_CASE(pending_receive_into_host_memory_outlives_a_reset),
         TEST_CASE(reset_before_finalize_is_quiet_and_revives_nothing),
         TEST_CASE(programs_last_release_ends_its_context),
         TEST_CASE(programs_own_context_runs_at_full_speed),
