@@ -184,6 +184,23 @@ static void mapping_cache_stays_within_its_bounds(void)
     test_buffer_free(&in);
 }
 
+static void when_an_allocation_exceeds_the_cache_it_is_not_mapped_for_each_message(void)
+{
+    const size_t past_scratch = test_parameter("accelerator_cuda_scratch_limit") + 1;
+    const test_buffer_t arena =
+        test_buffer(TEST_DEVICE, test_parameter("accelerator_cuda_ipc_cache_bytes") + 1);
+    const test_buffer_t halo = test_slice(&arena, MIB, 100 * KIB);
+    const cost_t cost = cost_of_sending(&halo, 1);
+    CHECK_EQUAL(cost.ipc_calls, 0);
+    CHECK_EQUAL(cost.scratch, halo.size);
+
+    /* Temporary scratch would have to be mapped too. */
+    const test_buffer_t large = test_slice(&arena, 0, past_scratch);
+    CHECK_EQUAL(cost_of_sending(&large, 1).direct, large.size);
+    check_mapping_cache_bounds();
+    test_buffer_free(&arena);
+}
+
 /* Memory that a peer has freed lingers while we map it, so count that as ours. */
 static unsigned long long device_memory_in_use(void)
 {
@@ -287,6 +304,7 @@ static void when_on_another_node_16_mib_takes_at_most_150_calls(void)
 int main(int argc, char **argv)
 {
     static const test_case_t cases[] = {
+        TEST_CASE(when_an_allocation_exceeds_the_cache_it_is_not_mapped_for_each_message),
         TEST_CASE(when_switched_off_messages_are_staged_without_ipc),
         TEST_CASE(when_ipc_is_refused_messages_are_staged),
         TEST_CASE(when_the_gpu_has_no_room_for_scratch_messages_go_through_the_host),

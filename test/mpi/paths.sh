@@ -4,7 +4,7 @@
 
 launch 2 test/mpi/paths '^when_*' '^memory_kept_*'
 launch 2 "${small_limits[@]}" --mca accelerator_cuda_ipc_cache_bytes $((30 << 20)) \
-    test/mpi/paths 'memory_kept_*' 'mapping_cache_*'
+    test/mpi/paths 'memory_kept_*' 'mapping_cache_*' 'when_an_allocation_*'
 launch 2 --mca accelerator_cuda_ipc_cache_entries 0 test/mpi/paths 'mapping_cache_*'
 
 # reported RANK NAME VALUE

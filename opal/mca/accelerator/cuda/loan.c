@@ -157,6 +157,14 @@ static bool can_export(const cuda_memory_t *memory, const void *address, size_t 
     return memory->exportable && (uintptr_t) address - memory->base + size <= memory->size;
 }
 
+/* A borrower would map and unmap all of it for each message, which takes longer than a copy. */
+static bool exceeds_cache(const cuda_memory_t *memory)
+{
+    bool keeps_scratch = 0 != cuda_settings.ipc_cache_entries &&
+                         cuda_settings.scratch_limit <= cuda_settings.ipc_cache_bytes;
+    return keeps_scratch && memory->size > cuda_settings.ipc_cache_bytes;
+}
+
 int cuda_lend(const void *address, size_t size, cuda_loan_t *loan)
 {
     cuda_memory_t memory;
@@ -167,8 +175,12 @@ int cuda_lend(const void *address, size_t size, cuda_loan_t *loan)
     }
     if (!can_export(&memory, address, size)) {
         loan->copy = cuda_pool_take(loan->context, CUDA_POOL_SCRATCH, size);
-        rc = NULL == loan->copy ? OPAL_ERR_OUT_OF_RESOURCE
-                                : cuda_pointer_locate(loan->copy->address, &memory);
+        rc = NULL == loan->copy ? OPAL_ERR_OUT_OF_RESOURCE : OPAL_SUCCESS;
+    } else if (exceeds_cache(&memory)) {
+        loan->copy = cuda_pool_take_kept_scratch(loan->context, size);
+    }
+    if (NULL != loan->copy) {
+        rc = cuda_pointer_locate(loan->copy->address, &memory);
     }
     if (OPAL_SUCCESS == rc) {
         cuda_job_t job;

@@ -191,19 +191,19 @@ static slab_t *grow(cuda_context_t *context, cuda_pool_t pool, size_t needed)
     return create_slab(context, pool, size, false);
 }
 
-static bool place(cuda_context_t *context, cuda_pool_t pool, piece_t *piece)
+static bool place(cuda_context_t *context, cuda_pool_t pool, piece_t *piece, bool past_limit)
 {
     if (carve_from_kept(context, pool, piece)) {
         return true;
     }
     slab_t *slab = grow(context, pool, piece->size);
-    if (NULL == slab && CUDA_POOL_SCRATCH == pool) {
+    if (NULL == slab && past_limit && CUDA_POOL_SCRATCH == pool) {
         slab = create_slab(context, pool, piece->size, true);
     }
     return NULL != slab && carve(slab, piece);
 }
 
-cuda_buffer_t *cuda_pool_take(cuda_context_t *context, cuda_pool_t pool, size_t size)
+static cuda_buffer_t *take(cuda_context_t *context, cuda_pool_t pool, size_t size, bool past_limit)
 {
     piece_t *piece = size > SIZE_MAX / 2 ? NULL : calloc(1, sizeof(*piece));
     if (NULL == piece) {
@@ -212,14 +212,14 @@ cuda_buffer_t *cuda_pool_take(cuda_context_t *context, cuda_pool_t pool, size_t 
     piece->size = round_up(0 == size ? 1 : size, ALIGNMENT);
 
     pthread_mutex_lock(&lock);
-    bool placed = place(context, pool, piece);
+    bool placed = place(context, pool, piece, past_limit);
     pthread_mutex_unlock(&lock);
 
     if (!placed && CUDA_POOL_PINNED == pool) {
         /* Pinning for one use takes longer than the slower copy does. */
         piece->buffer = (cuda_buffer_t){aligned_alloc(ALIGNMENT, piece->size), true};
         cuda_count(cuda_temporary_allocations, 1);
-    } else if (!placed) {
+    } else if (!placed && past_limit) {
         cuda_count(cuda_fallback_no_memory, 1);
     }
     if (NULL == piece->buffer.address) {
@@ -227,6 +227,16 @@ cuda_buffer_t *cuda_pool_take(cuda_context_t *context, cuda_pool_t pool, size_t 
         return NULL;
     }
     return &piece->buffer;
+}
+
+cuda_buffer_t *cuda_pool_take(cuda_context_t *context, cuda_pool_t pool, size_t size)
+{
+    return take(context, pool, size, true);
+}
+
+cuda_buffer_t *cuda_pool_take_kept_scratch(cuda_context_t *context, size_t size)
+{
+    return take(context, CUDA_POOL_SCRATCH, size, false);
 }
 
 static void return_piece(piece_t *piece)

@@ -5,6 +5,8 @@
 #include "opal/mca/accelerator/cuda/api.h"
 
 cuda_buffer_t *cuda_pool_take(cuda_context_t *context, cuda_pool_t pool, size_t size);
+/** NULL if only a temporary allocation would do. */
+cuda_buffer_t *cuda_pool_take_kept_scratch(cuda_context_t *context, size_t size);
 void cuda_pool_release(cuda_buffer_t *buffer);
 
 /** Whether that allocation is our scratch, and if so whether it is a temporary one. */
