@@ -5,10 +5,11 @@
 #include "opal/mca/accelerator/cuda/message.h"
 #include "opal/mca/accelerator/cuda/settings.h"
 
-/* Eight blocks fill a multiprocessor; the kernels stride over the rest. */
+/* Four, six or eight blocks fit a multiprocessor, by the kernel's registers. A multiple of each
+ * leaves no last wave half empty. The kernels stride over the rest. */
 enum {
     BLOCK_THREADS = 256,
-    BLOCKS_PER_MULTIPROCESSOR = 8
+    BLOCKS_PER_MULTIPROCESSOR = 24
 };
 
 #ifdef CUDA_KERNEL_IMAGE
