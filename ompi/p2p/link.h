@@ -24,7 +24,7 @@ typedef struct p2p_link {
     struct p2p_link *next;
 
     atomic_int failed_loans, failed_pulls; /**< in a row */
-    atomic_int sends_to_stage;
+    atomic_int sends_to_stage, pulls_running;
     _Atomic cuda_counter_t why_resting;
 
     pthread_mutex_t lock;

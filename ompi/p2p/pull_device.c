@@ -4,7 +4,8 @@
 
 #include "ompi/p2p/landing.h"
 
-/* More would not be faster, and each keeps a mapping beyond the cache's bound. */
+/* More would not be faster, and each keeps a mapping beyond the cache's bound. A peer may always
+ * have one, since all the others may be waiting for a GPU that waits for it. */
 enum {
     MAX_PULLS = 32
 };
@@ -76,10 +77,11 @@ static int step(pull_t *pull)
     }
     int rc = OMPI_SUCCESS;
     if (QUEUED == pull->state) {
-        if (pulls_running >= MAX_PULLS) {
+        if (pulls_running >= MAX_PULLS && pull->link->pulls_running > 0) {
             return OPAL_ERR_RESOURCE_BUSY;
         }
         pulls_running++;
+        pull->link->pulls_running++;
         pull->state = BORROWED;
         rc = borrow(pull);
     }
@@ -103,6 +105,7 @@ static bool advance(gpu_task_t *task)
     bool worked = OMPI_SUCCESS == rc;
     cuda->view_end(&pull->view);
     pulls_running--;
+    pull->link->pulls_running--;
     if (worked) {
         cuda->count(pull->offer.in_scratch ? cuda_bytes_scratch : cuda_bytes_direct,
                     pull->get.size);

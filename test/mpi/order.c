@@ -169,6 +169,41 @@ static void starting_a_large_send_does_not_wait_for_the_gpu(void)
     }
 }
 
+/* The busy GPU may in turn be waiting for what the receiver does after the other message. */
+static void starting_many_sends_on_a_busy_gpu_holds_no_other_sender_up(void)
+{
+    ring_t own = ring_open(TEST_DEVICE, TEST_DEVICE, 50 * KIB, 0);
+    MPI_Request requests[40];
+    const size_t size = 8 * KIB;
+    const test_buffer_t all = test_buffer_filled(TEST_DEVICE, COUNT_OF(requests) * size, test_rank);
+    ring_try(TEST_DEVICE, TEST_DEVICE, size, 1);
+    if (0 == test_rank) {
+        close_gate(CU_STREAM_LEGACY);
+    }
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        if (0 == test_rank) {
+            MPI_Isend(all.data + i * size, (int) size, MPI_BYTE, 1, 0, MPI_COMM_WORLD,
+                      &requests[i]);
+        } else {
+            MPI_Irecv(all.data + i * size, (int) size, MPI_BYTE, 0, 0, MPI_COMM_WORLD,
+                      &requests[i]);
+        }
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (1 == test_rank) {
+        ring_pass(&own);
+        ring_check(&own, own.in.size);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (0 == test_rank) {
+        open_gate(CU_STREAM_LEGACY);
+    }
+    MPI_Waitall(COUNT_OF(requests), requests, MPI_STATUSES_IGNORE);
+    CHECK_PATTERN(&all, 0);
+    test_buffer_free(&all);
+    ring_close(&own);
+}
+
 static void check_messages_overtake(CUstream stream)
 {
     static const test_memory_t kinds[] = {TEST_DEVICE, TEST_POOL, TEST_HOST};
@@ -205,6 +240,7 @@ int main(int argc, char **argv)
         TEST_CASE(persistent_send_is_ordered_at_its_start),
         TEST_CASE(sends_in_flight_each_come_after_their_own_writes),
         TEST_CASE(starting_a_large_send_does_not_wait_for_the_gpu),
+        TEST_CASE(starting_many_sends_on_a_busy_gpu_holds_no_other_sender_up),
         TEST_CASE(messages_do_not_wait_for_the_programs_other_streams),
         TEST_CASE(when_switched_off_messages_do_not_wait_for_the_default_stream),
         {0},
