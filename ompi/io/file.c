@@ -50,14 +50,14 @@ static file_t *file_of(const ompi_file_t *handle)
     X(verb##_ordered_end, END, HERE, direction, 0)
 #define ALL_CALLS(X) CALLS(X, read, READ) CALLS(X, write, WRITE)
 
-#define READ_BUFFER void *buffer
-#define WRITE_BUFFER const void *buffer
+typedef void *READ_buffer_t;
+typedef const void *WRITE_buffer_t;
 #define HERE_PARAMETERS ompi_file_t *handle
 #define HERE_ARGUMENTS handle
 #define AT_PARAMETERS ompi_file_t *handle, MPI_Offset offset
 #define AT_ARGUMENTS handle, offset
 #define PARAMETERS(place, direction)                                                               \
-    place##_PARAMETERS, direction##_BUFFER, gpu_count_t count, ompi_datatype_t *type
+    place##_PARAMETERS, direction##_buffer_t buffer, gpu_count_t count, ompi_datatype_t *type
 #define ARGUMENTS(place)                                                                           \
     place##_ARGUMENTS, access.operand.address, access.operand.count, access.operand.type
 
@@ -92,7 +92,8 @@ static file_t *file_of(const ompi_file_t *handle)
     }
 
 #define END(name, place, direction, flags)                                                         \
-    static int file_##name(ompi_file_t *handle, direction##_BUFFER, ompi_status_public_t *status)  \
+    static int file_##name(ompi_file_t *handle, direction##_buffer_t buffer,                       \
+                           ompi_status_public_t *status)                                           \
     {                                                                                              \
         file_t *file = file_of(handle);                                                            \
         if (gpu_operand_is_staged(&file->split.operand)) {                                         \

@@ -35,7 +35,8 @@ static int open_and_patch(ompi_communicator_t *comm, const char *name, int mode,
                           ompi_file_t *handle)
 {
     int slot = 0;
-    while (queries[slot] != handle->f_io_selected_component.GPU_IO_VERSION.io_file_query) {
+    while (slot < SLOTS - 1 &&
+           queries[slot] != handle->f_io_selected_component.GPU_IO_VERSION.io_file_query) {
         slot++;
     }
     int rc = io_file_patch(handle);
