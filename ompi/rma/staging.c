@@ -55,23 +55,12 @@ static int advance(gpu_request_t *base)
     }
     int rc = gpu_request_finish(request->inner, MPI_STATUS_IGNORE);
     int settled = rma_window_settle(request->window, request->transfer);
-    OBJ_RELEASE(request->transfer);
     return OMPI_SUCCESS == rc ? settled : rc;
 }
 
-static int issue(rma_window_t *window, const rma_call_t *call, rma_transfer_t *transfer,
-                 ompi_request_t **inner)
-{
-    int rc = pass_on(call, NULL, inner);
-    if (OMPI_SUCCESS == rc) {
-        rma_window_add(window, transfer);
-    }
-    return rc;
-}
-
-/* A flush completes a request's transfer too, so the window and the request share it. */
-static int issue_with_request(rma_window_t *window, const rma_call_t *call,
-                              rma_transfer_t *transfer)
+/* Leaves our request unstarted. A flush completes its transfer too, so the window shares that. */
+static int pass_on_with_request(rma_window_t *window, const rma_call_t *call,
+                                rma_transfer_t *transfer)
 {
     static const gpu_request_ops_t ops = {.advance = advance};
     staged_request_t *request = gpu_request_create(sizeof(*request), &ops, NULL, false);
@@ -81,7 +70,7 @@ static int issue_with_request(rma_window_t *window, const rma_call_t *call,
     ompi_request_t *handle = gpu_request_handle(&request->super);
     handle->req_type = OMPI_REQUEST_WIN;
     handle->req_mpi_object.win = call->win;
-    int rc = issue(window, call, transfer, &request->inner);
+    int rc = pass_on(call, NULL, &request->inner);
     if (OMPI_SUCCESS != rc) {
         ompi_request_free(&handle);
         return rc;
@@ -89,7 +78,8 @@ static int issue_with_request(rma_window_t *window, const rma_call_t *call,
     OBJ_RETAIN(transfer);
     request->window = window;
     request->transfer = transfer;
-    return gpu_request_issue(&request->super, call->request);
+    *call->request = handle;
+    return OMPI_SUCCESS;
 }
 
 /*
@@ -118,6 +108,10 @@ static int stage(rma_call_t *call, const gpu_data_t *located, rma_transfer_t *tr
 {
     memset(transfer->operands, 0, sizeof(transfer->operands));
     transfer->target = call->target.rank;
+    transfer->fetched = call->target.count * call->target.type->super.size;
+    if (located[RMA_RESULT].context && located[RMA_RESULT].bytes < transfer->fetched) {
+        transfer->fetched = located[RMA_RESULT].bytes;
+    }
     for (int role = 0; role < RMA_ROLES; role++) {
         gpu_operand_t *operand = &transfer->operands[role];
         if (located[role].context) {
@@ -144,11 +138,15 @@ static int run_staged(rma_call_t *call, const gpu_data_t *located)
     }
     rc = stage(call, located, transfer);
     if (OMPI_SUCCESS == rc) {
-        rc = call->request ? issue_with_request(window, call, transfer)
-                           : issue(window, call, transfer, NULL);
+        rc = call->request ? pass_on_with_request(window, call, transfer)
+                           : pass_on(call, NULL, NULL);
     }
-    OBJ_RELEASE(transfer);
-    return rc;
+    if (OMPI_SUCCESS != rc) {
+        OBJ_RELEASE(transfer);
+        return rc;
+    }
+    rma_window_add(window, transfer);
+    return call->request ? gpu_request_issue((gpu_request_t *) *call->request, call->request) : rc;
 }
 
 /* MPI_NO_OP ignores the origin, whose arguments may then be anything. */

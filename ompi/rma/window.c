@@ -65,7 +65,6 @@ void rma_window_add(rma_window_t *window, rma_transfer_t *transfer)
     for (int role = 0; role < RMA_ROLES; role++) {
         transfer->footprint += transfer->operands[role].mirror.data.bytes;
     }
-    OBJ_RETAIN(transfer);
     pthread_mutex_lock(&window->lock);
     transfer->serial = ++window->issued;
     window->held += transfer->footprint;
@@ -76,9 +75,8 @@ void rma_window_add(rma_window_t *window, rma_transfer_t *transfer)
 static int settle_locked(rma_window_t *window, rma_transfer_t *transfer)
 {
     gpu_operand_t *result = &transfer->operands[RMA_RESULT];
-    int rc = gpu_operand_is_staged(result)
-                 ? gpu_mirror_upload(&result->mirror, result->mirror.data.bytes)
-                 : OMPI_SUCCESS;
+    int rc = gpu_operand_is_staged(result) ? gpu_mirror_upload(&result->mirror, transfer->fetched)
+                                           : OMPI_SUCCESS;
     release_operands(transfer);
     opal_list_remove_item(&window->transfers, &transfer->super);
     window->held -= transfer->footprint;
@@ -92,6 +90,7 @@ int rma_window_settle(rma_window_t *window, rma_transfer_t *transfer)
 {
     pthread_mutex_lock(&window->lock);
     int rc = transfer->footprint ? settle_locked(window, transfer) : transfer->error;
+    OBJ_RELEASE(transfer);
     pthread_mutex_unlock(&window->lock);
     return rc;
 }

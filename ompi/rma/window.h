@@ -26,6 +26,7 @@ typedef struct {
     opal_list_item_t super;
     gpu_operand_t operands[RMA_ROLES];
     int target;
+    size_t fetched; /**< how many bytes of the result the target fills */
     uint64_t serial;
     size_t footprint; /**< 0 once it is settled */
     int error;
@@ -87,13 +88,16 @@ rma_window_t *rma_window_open(ompi_win_t *win);
 void rma_window_close(rma_window_t *window);
 void rma_windows_free(void);
 
-/** Keeps a reference to a transfer that has been issued, until it is settled. */
+/** Takes over a reference to a transfer that has been issued, until it is settled. */
 void rma_window_add(rma_window_t *window, rma_transfer_t *transfer);
 
-/** Uploads the result of a transfer that is complete at its origin, unless that has been done. */
+/**
+ * Uploads the result of a transfer that is complete at its origin, unless that has been done, and
+ * drops the caller's reference. The lock orders that, as OBJ_RELEASE does not.
+ */
 int rma_window_settle(rma_window_t *window, rma_transfer_t *transfer);
 
-/** Likewise for all transfers to `target` up to `serial`. Returns the first error. */
+/** Settles all transfers to `target` up to `serial`. Returns the first error. */
 int rma_window_settle_all(rma_window_t *window, int target, uint64_t serial);
 
 #endif

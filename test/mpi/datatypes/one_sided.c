@@ -256,6 +256,28 @@ static void no_op_ignores_its_origin(void)
     window_free(&window);
 }
 
+/* The host is no guide here: osc/rdma fills a host buffer from beyond the target. */
+static void short_get_fills_only_what_the_target_gives(void)
+{
+    window_t window = window_create(10 * sizeof(long));
+    transfer_t t = simple_transfer(GET, 10);
+    t.target_count = t.origin.count = 3;
+    t.op = MPI_NO_OP;
+    for (int round = 0; round < 4; round++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        t.verb = round < 2 ? GET : GET_ACCUMULATE;
+        twin_load(&t.result, 100 + round);
+        epoch_open(&window, BY_UNLOCK);
+        issue(&window, &t, TESTED, round % 2 ? &request : NULL);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        epoch_complete(&window, BY_UNLOCK);
+        twin_expect(&t.result, next_rank(), 3 * sizeof(long));
+        CHECK_TWIN(&t.result);
+    }
+    transfer_free(&t);
+    window_free(&window);
+}
+
 static void bottom_and_a_freed_type_describe_a_result(void)
 {
     window_t window = window_create(500 * sizeof(double));
@@ -488,6 +510,7 @@ int main(int argc, char **argv)
                                         TEST_CASE(padded_pairs_are_accumulated),
                                         TEST_CASE(swap_happens_when_the_device_value_matches),
                                         TEST_CASE(no_op_ignores_its_origin),
+                                        TEST_CASE(short_get_fills_only_what_the_target_gives),
                                         TEST_CASE(bottom_and_a_freed_type_describe_a_result),
                                         TEST_CASE(flush_of_one_target_leaves_the_others_for_later),
                                         TEST_CASE(long_epoch_reuses_its_mirrors),
