@@ -218,16 +218,37 @@ static bool read_rule(rules_reader_t *reader, const row_t *row, const layout_t *
            read_setting(reader, cells, REGISTERED, (rules_range_t){0, 1}, &choice->registered);
 }
 
-/* Too few fields for a rule, and no sign of being a damaged one. */
+static bool is_size(rules_text_t text)
+{
+    rules_error_t ignored;
+    uint64_t size = 0;
+    return rules_read_number(&(rules_reader_t){.error = &ignored}, text, "",
+                             (rules_range_t){0, UINT64_MAX}, &size);
+}
+
+/* As a rule does, whatever separates its words: a collective and a size, or a name and two. */
+static bool starts_like_a_rule(rules_text_t line)
+{
+    rules_text_t words[3] = {{"", 0}, {"", 0}, {"", 0}};
+    for (size_t count = 0; count < 3 && line.length > 0; rules_take(&line, 1)) {
+        words[count] = rules_take_until(&line, " ,;|:\"");
+        count += words[count].length > 0;
+    }
+    return is_size(words[1]) && (rules_find_collective(words[0]) >= 0 || is_size(words[2]));
+}
+
+/* Neither a rule nor a header, and no sign of being a damaged one. */
 static bool is_title(const row_t *row, rules_text_t line)
 {
-    bool is_prose = ' ' == *separator(line);
     for (size_t i = 0; i < COLUMNS; i++) {
-        if (rules_find(row->fields[i], rules_protocol_names) >= 0) {
+        if (rules_find(row->fields[i], rules_algorithm_names) >= 0 &&
+            rules_find(row->fields[i + 1], rules_protocol_names) >= 0) {
             return false;
         }
     }
-    return is_prose || (row->filled <= 3 && rules_find_collective(row->fields[0]) < 0);
+    const bool is_prose = ' ' == *separator(line);
+    return !starts_like_a_rule(line) &&
+           (is_prose || (row->filled < REQUIRED_COLUMNS && find_column(row->fields[1]) < 0));
 }
 
 bool rules_read_csv(rules_reader_t *reader)

@@ -44,6 +44,9 @@ void csv_as_spreadsheets_save_it_reads_alike(void)
         "allreduce\t0\t65536.0\ttree\tll\t4\t2\t16\n",
         "Our tuning,,,\ncollective_type,min_bytes,max_bytes,algorithm,protocol,channels,nNodes,"
         "nRanks\nallreduce,0,65536,tree,ll,4,2,16\n",
+        "AllReduce,,,,,,,\nallreduce,0,65536,tree,ll,4,2,16\n",
+        "Simple tuning for 2 nodes and 16 ranks\nallreduce,0,65536,tree,ll,4,2,16\n",
+        "Cluster A, rack 3, 2026-12-01, by Sam\nallreduce,0,65536,tree,ll,4,2,16\n",
         "Ranks,Nodes,Collective,Min Bytes,Max Bytes,Algorithm,Protocol,Channels\n"
         "16,2,allreduce,0,65536,tree,ll,4\n",
     };
@@ -97,6 +100,10 @@ void errors_name_file_line_and_cause(void)
         {"allreduce,0,4.29E+09,ring,ll,-1,-1,-1\n", "f:1: ", "bad number '4.29E+09'"},
         {"allreduce,0,1,ring,ll,-2,-1,-1\n", "f:1: ", "bad number '-2' for channels"},
         {"allreduce,0,1,ring,ll,-1,-1,-1\nstray words\n", "f:2: ", "2 fields"},
+        {"allreduce 0 9\nreduce,0,1,ring,ll,-1,-1,-1\n", "f:1: ", "3 fields"},
+        {"alreduce,0,9\nreduce,0,1,ring,ll,-1,-1,-1\n", "f:1: ", "3 fields"},
+        {"reduce 0 9 ring smple -1 2 16\nreduce 0 1 ring ll -1 -1 -1\n", "f:1: ", "'smple'"},
+        {"reduce:0:9:ring:ll:-1:2:16\nreduce,0,1,ring,ll,-1,-1,-1\n", "f:1: ", "1 field"},
         {"Dear diary\n", "f:1: ", "not a rule file"},
     };
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
