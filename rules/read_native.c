@@ -28,6 +28,7 @@ typedef struct {
     rules_text_t line; /* what is left of it */
     bool logarithmic;
     unsigned statements_seen;
+    size_t vertices_seen;
 
     rules_rule_t *rule; /* the one being read */
     unsigned options_seen;
@@ -225,6 +226,10 @@ static bool rule_part(parser_t *parser)
     if (RULES_MAX_VERTICES == polygon->count) {
         return rules_fail(parser->reader, "more than the limit of %d vertices in one rule",
                           RULES_MAX_VERTICES);
+    }
+    if (++parser->vertices_seen > RULES_MAX_FILE_VERTICES) {
+        return rules_fail(parser->reader, "more than the limit of %d vertices in one file",
+                          RULES_MAX_FILE_VERTICES);
     }
     if (rules_is(name, "extend")) {
         polygon->vertices[polygon->count++].extended = true;

@@ -7,6 +7,7 @@
 
 #define RULES_MAX_FILE (1 << 20)
 #define RULES_MAX_RULES 1024
+#define RULES_MAX_FILE_VERTICES 1024 /* the time of `rules check` grows with its square */
 #define RULES_MAX_CHANNELS 64
 
 /** Which communicators a rule is for, besides their rank count. */

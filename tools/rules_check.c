@@ -6,8 +6,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* Every rank count up to twice this is examined. */
+/* Along a slanted edge, every rank count up to twice this is examined. */
 #define DENSITY 512
 
 /* How much of a rule the earlier rules leave to it. */
@@ -25,6 +26,7 @@ typedef struct {
 
     bool opens_scope; /* then the rest is about that scope */
     bool covered_zero;
+    bool in_hole;             /* at the last rank count examined */
     rules_range_t hole_ranks; /* all 0 if there is no hole */
     rules_range_t hole_bytes; /* at the first of those rank counts */
 } finding_t;
@@ -32,14 +34,25 @@ typedef struct {
 typedef struct {
     rules_range_t bytes;
     size_t rule;
+    unsigned collectives;
 } piece_t;
+
+/* One rule at the rank count being examined. */
+typedef struct {
+    bool possible;
+    bool stale; /* it or a rule in its scope differs from the rank count before */
+    size_t count;
+    rules_range_t ranges[RULES_MAX_SLICE];
+} slice_t;
 
 typedef struct {
     const rules_set_t *set;
     const char *name;
     int problems;
     rules_collective_t collective;
-    finding_t findings[RULES_MAX_RULES];
+    finding_t findings[RULES_COLLECTIVES][RULES_MAX_RULES];
+    bool within[RULES_MAX_RULES][RULES_MAX_RULES]; /* [a][b]: same user, a's filter within b's */
+    slice_t slices[RULES_MAX_RULES];
     size_t piece_count;
     piece_t pieces[RULES_MAX_RULES * RULES_MAX_SLICE]; /* of one rank count, ascending */
 } checker_t;
@@ -155,18 +168,53 @@ static bool can_have(const rules_rule_t *rule, uint64_t ranks)
     return possible.first <= ranks && ranks <= possible.last;
 }
 
+static bool serves(const checker_t *checker, unsigned collectives)
+{
+    return 0 != (collectives & 1U << checker->collective);
+}
+
+/* rules_in_scope for the scope of rule `index`, from a table because the inner loops call it. */
+static bool in_scope(const checker_t *checker, const piece_t *piece, size_t index)
+{
+    return checker->within[index][piece->rule] && serves(checker, piece->collectives);
+}
+
+/* Returns whether the slice changed. */
+static bool update_slice(slice_t *slice, const rules_rule_t *rule, uint64_t ranks)
+{
+    rules_range_t ranges[RULES_MAX_SLICE];
+    const bool possible = can_have(rule, ranks);
+    const size_t count = possible ? rules_polygon_slice(&rule->polygon, ranks, ranges) : 0;
+    if (possible == slice->possible && count == slice->count &&
+        0 == memcmp(ranges, slice->ranges, count * sizeof *ranges)) {
+        return false;
+    }
+    slice->possible = possible;
+    slice->count = count;
+    memcpy(slice->ranges, ranges, count * sizeof *ranges);
+    return true;
+}
+
 static void cut_into_pieces(checker_t *checker, uint64_t ranks)
 {
+    const rules_set_t *set = checker->set;
+    size_t changed[RULES_MAX_RULES];
+    size_t changed_count = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (update_slice(&checker->slices[i], set->rules[i], ranks)) {
+            changed[changed_count++] = i;
+        }
+    }
     checker->piece_count = 0;
-    for (size_t i = 0; i < checker->set->count; i++) {
-        const rules_rule_t *rule = checker->set->rules[i];
-        if (rules_rule_serves(rule, rule->choice.user, checker->collective) &&
-            can_have(rule, ranks)) {
-            rules_range_t slice[RULES_MAX_SLICE];
-            size_t count = rules_polygon_slice(&rule->polygon, ranks, slice);
-            for (size_t s = 0; s < count; s++) {
-                checker->pieces[checker->piece_count++] = (piece_t){slice[s], i};
-            }
+    for (size_t i = 0; i < set->count; i++) {
+        slice_t *slice = &checker->slices[i];
+        slice->stale = false;
+        for (size_t c = 0; c < changed_count && !slice->stale; c++) {
+            slice->stale = checker->within[i][changed[c]];
+        }
+        for (size_t s = 0; s < slice->count; s++) {
+            checker->pieces[checker->piece_count++] =
+                (piece_t){slice->ranges[s], i, set->rules[i]->collectives};
         }
     }
     qsort(checker->pieces, checker->piece_count, sizeof *checker->pieces, by_start);
@@ -186,16 +234,15 @@ static bool always_usable(rules_collective_t collective, const rules_choice_t *c
 static int covering_line(const checker_t *checker, const piece_t *piece, bool for_good)
 {
     const rules_rule_t *rule = checker->set->rules[piece->rule];
-    const rules_scope_t scope = rules_scope_of(rule, checker->collective);
     uint64_t uncovered = piece->bytes.first;
     for (size_t i = 0; i < checker->piece_count && checker->pieces[i].bytes.first <= uncovered;
          i++) {
         const piece_t *other = &checker->pieces[i];
         const rules_rule_t *earlier = checker->set->rules[other->rule];
         if (other->rule >= piece->rule || other->bytes.last < uncovered ||
-            !rules_in_scope(earlier, &scope) ||
+            !in_scope(checker, other, piece->rule) ||
             !rules_conditions_contain(&earlier->choice, &rule->choice) ||
-            (for_good && !always_usable(scope.collective, &earlier->choice) &&
+            (for_good && !always_usable(checker->collective, &earlier->choice) &&
              !rules_choice_repeats(&earlier->choice, &rule->choice))) {
             continue;
         }
@@ -209,12 +256,12 @@ static int covering_line(const checker_t *checker, const piece_t *piece, bool fo
 
 static void find_reach(checker_t *checker, const piece_t *piece)
 {
-    finding_t *finding = &checker->findings[piece->rule];
-    if (FIRST_SOMEWHERE == finding->reach) {
+    finding_t *finding = &checker->findings[checker->collective][piece->rule];
+    if (FIRST_SOMEWHERE == finding->reach || !serves(checker, piece->collectives)) {
         return;
     }
     reach_t reach = NEVER_TAKEN;
-    int line = covering_line(checker, piece, true);
+    int line = FALLBACK_ONLY == finding->reach ? 0 : covering_line(checker, piece, true);
     if (0 == line) {
         line = covering_line(checker, piece, false);
         reach = 0 == line ? FIRST_SOMEWHERE : FALLBACK_ONLY;
@@ -225,14 +272,13 @@ static void find_reach(checker_t *checker, const piece_t *piece)
     }
 }
 
-static void find_hole(checker_t *checker, size_t index, uint64_t ranks)
+static bool find_hole(checker_t *checker, size_t index, uint64_t ranks)
 {
-    finding_t *finding = &checker->findings[index];
-    const rules_scope_t scope = rules_scope_of(checker->set->rules[index], checker->collective);
+    finding_t *finding = &checker->findings[checker->collective][index];
     uint64_t uncovered = 0;
     for (size_t i = 0; i < checker->piece_count; i++) {
         const piece_t *piece = &checker->pieces[i];
-        if (!rules_in_scope(checker->set->rules[piece->rule], &scope)) {
+        if (!in_scope(checker, piece, index)) {
             continue;
         }
         /* Leaving the small sizes to others is no hole, unless fewer ranks have them covered. */
@@ -241,12 +287,12 @@ static void find_hole(checker_t *checker, size_t index, uint64_t ranks)
                 finding->hole_ranks.first = ranks;
                 finding->hole_bytes = (rules_range_t){uncovered, piece->bytes.first - 1};
             }
-            finding->hole_ranks.last = ranks;
-            return;
+            return true;
         }
         finding->covered_zero |= 0 == piece->bytes.first;
         uncovered = piece->bytes.last < uncovered ? uncovered : piece->bytes.last + 1;
     }
+    return false;
 }
 
 static void report_findings(checker_t *checker, const rules_rule_t *rule, const finding_t *finding)
@@ -276,28 +322,56 @@ static void report_findings(checker_t *checker, const rules_rule_t *rule, const 
     }
 }
 
-static void check_collective(checker_t *checker)
+static void examine(checker_t *checker, uint64_t ranks)
+{
+    for (size_t i = 0; i < checker->piece_count; i++) {
+        if (checker->slices[checker->pieces[i].rule].stale) {
+            find_reach(checker, &checker->pieces[i]);
+        }
+    }
+    for (size_t i = 0; i < checker->set->count; i++) {
+        finding_t *finding = &checker->findings[checker->collective][i];
+        if (finding->opens_scope && checker->slices[i].stale) {
+            finding->in_hole = checker->slices[i].possible && find_hole(checker, i, ranks);
+        }
+        if (finding->in_hole) {
+            finding->hole_ranks.last = ranks;
+        }
+    }
+}
+
+static void relate_rules(checker_t *checker)
 {
     const rules_set_t *set = checker->set;
     for (size_t i = 0; i < set->count; i++) {
-        checker->findings[i] =
-            (finding_t){.opens_scope = rules_opens_scope(set, i, checker->collective)};
+        const rules_rule_t *rule = set->rules[i];
+        for (size_t j = 0; j < set->count; j++) {
+            checker->within[i][j] = rule->choice.user == set->rules[j]->choice.user &&
+                                    rules_filter_contains(&set->rules[j]->filter, &rule->filter);
+        }
+        for (rules_collective_t collective = 0; collective < RULES_COLLECTIVES; collective++) {
+            checker->findings[collective][i].opens_scope = rules_opens_scope(set, i, collective);
+        }
     }
+}
+
+static void check_regions(checker_t *checker)
+{
+    const rules_set_t *set = checker->set;
+    relate_rules(checker);
     for (uint64_t ranks = 1; ranks <= set->limit.ranks;
-         ranks = rules_next_ranks(set, ranks, DENSITY)) {
+         ranks = rules_next_ranks(set->rules, set->count, ranks, DENSITY)) {
         cut_into_pieces(checker, ranks);
-        for (size_t i = 0; i < checker->piece_count; i++) {
-            find_reach(checker, &checker->pieces[i]);
-        }
-        for (size_t i = 0; i < set->count; i++) {
-            if (checker->findings[i].opens_scope && can_have(set->rules[i], ranks)) {
-                find_hole(checker, i, ranks);
-            }
+        for (checker->collective = 0; checker->collective < RULES_COLLECTIVES;
+             checker->collective++) {
+            examine(checker, ranks);
         }
     }
-    for (size_t i = 0; i < set->count; i++) {
-        if (rules_rule_serves(set->rules[i], set->rules[i]->choice.user, checker->collective)) {
-            report_findings(checker, set->rules[i], &checker->findings[i]);
+    for (checker->collective = 0; checker->collective < RULES_COLLECTIVES; checker->collective++) {
+        for (size_t i = 0; i < set->count; i++) {
+            if (serves(checker, set->rules[i]->collectives)) {
+                report_findings(checker, set->rules[i], &checker->findings[checker->collective][i]);
+            }
         }
     }
 }
@@ -313,9 +387,7 @@ int rules_check(const rules_set_t *set, const char *name)
     for (size_t i = 0; i < set->count; i++) {
         check_outline(checker, set->rules[i]);
     }
-    for (; checker->collective < RULES_COLLECTIVES; checker->collective++) {
-        check_collective(checker);
-    }
+    check_regions(checker);
     int problems = checker->problems;
     free(checker);
     return problems;

@@ -41,15 +41,16 @@ static const char *colour(const rules_choice_t *choice)
 }
 
 /* Drawn from the slices that decisions use, so the picture cannot disagree with them. */
-static void draw_rule(const rules_set_t *set, const rules_rule_t *rule)
+static void draw_rule(const rules_set_t *set, size_t index)
 {
+    const rules_rule_t *rule = set->rules[index];
     printf("<path fill=\"%s\" shape-rendering=\"crispEdges\" d=\"", colour(&rule->choice));
     rules_range_t band[RULES_MAX_SLICE];
     size_t band_count = 0;
     uint64_t band_start = 1;
     /* One step past the limit, where the slice is empty and ends the last band. */
     for (uint64_t ranks = 1; band_count > 0 || ranks <= set->limit.ranks;
-         ranks = rules_next_ranks(set, ranks, DENSITY)) {
+         ranks = rules_next_ranks(&set->rules[index], 1, ranks, DENSITY)) {
         rules_range_t slice[RULES_MAX_SLICE];
         size_t count = rules_polygon_slice(&rule->polygon, ranks, slice);
         if (count == band_count && 0 == memcmp(slice, band, count * sizeof *slice)) {
@@ -119,7 +120,7 @@ static void draw_panel(const rules_set_t *set, const rules_scope_t *scope, int p
     /* Last rule first, so that the one that wins is on top. */
     for (size_t i = set->count; i-- > 0;) {
         if (rules_in_scope(set->rules[i], scope)) {
-            draw_rule(set, set->rules[i]);
+            draw_rule(set, i);
         }
     }
     draw_axes(set);

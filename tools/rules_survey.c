@@ -103,16 +103,30 @@ static uint64_t stop_near(uint64_t ranks, uint64_t next, uint64_t mark)
     return stop < next ? stop : next;
 }
 
-uint64_t rules_next_ranks(const rules_set_t *set, uint64_t ranks, uint64_t density)
+static uint64_t rounded_down(rules_fraction_t value)
 {
-    uint64_t next = ranks + (ranks > density ? ranks / density : 1);
-    for (size_t i = 0; next > ranks + 1 && i < set->count; i++) {
-        const rules_rule_t *rule = set->rules[i];
-        rules_range_t possible = rules_possible_ranks(&rule->filter);
+    return (uint64_t) (1 == value.denominator ? value.numerator
+                                              : value.numerator / value.denominator);
+}
+
+uint64_t rules_next_ranks(rules_rule_t *const *rules, size_t count, uint64_t ranks,
+                          uint64_t density)
+{
+    const uint64_t step = ranks + (ranks > density ? ranks / density : 1);
+    uint64_t next = ranks + RULES_MAX_RANKS;
+    for (size_t i = 0; next > ranks + 1 && i < count; i++) {
+        const rules_polygon_t *polygon = &rules[i]->polygon;
+        rules_range_t possible = rules_possible_ranks(&rules[i]->filter);
         next = stop_near(ranks, stop_near(ranks, next, possible.first), possible.last);
-        for (size_t v = 0; v < rule->polygon.count; v++) {
-            long double mark = rules_fraction_value(rule->polygon.vertices[v].ranks);
-            next = stop_near(ranks, next, (uint64_t) mark);
+        const rules_vertex_t *a = &polygon->vertices[polygon->count - 1];
+        for (size_t v = 0; v < polygon->count; a = &polygon->vertices[v++]) {
+            const rules_vertex_t *b = &polygon->vertices[v];
+            next = stop_near(ranks, next, rounded_down(b->ranks));
+            /* Between vertices, only a slanted edge changes anything. */
+            if (step < next && 0 != memcmp(&a->bytes, &b->bytes, sizeof a->bytes) &&
+                (ranks < rounded_down(a->ranks)) != (ranks < rounded_down(b->ranks))) {
+                next = step;
+            }
         }
     }
     return next;

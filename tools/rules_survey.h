@@ -27,10 +27,11 @@ bool rules_opens_scope(const rules_set_t *set, size_t index, rules_collective_t 
 rules_range_t rules_possible_ranks(const rules_filter_t *filter);
 
 /**
- * The next rank count worth a look: at most 1/`density` above `ranks`, and none at or beside a
- * vertex or the end of a filter is skipped.
+ * The next rank count worth a look. None at or beside a vertex or the end of a filter of those
+ * rules is skipped, and along a slanted edge it is at most 1/`density` above `ranks`.
  */
-uint64_t rules_next_ranks(const rules_set_t *set, uint64_t ranks, uint64_t density);
+uint64_t rules_next_ranks(rules_rule_t *const *rules, size_t count, uint64_t ranks,
+                          uint64_t density);
 
 /** Prints the findings. Returns how many are problems, or -1 if memory ran out. */
 int rules_check(const rules_set_t *set, const char *name);

@@ -38,6 +38,11 @@ expect 1 'hole: no rule matches 100 to 100 bytes' check "$file"
 write_rules 'rule reduce staged bytes=0-99' 'rule reduce staged bytes=100-max' \
     'rule reduce nccl bytes=50-150'
 expect 1 'rules:4: problem: .*shadowed .* never decides' check "$file"
+# A hole that is far from every vertex, in one collective of two.
+write_rules 'rule reduce,bcast staged 0,5000 9000,5000 0,50000' 'rule bcast staged bytes=0-max' \
+    'rule reduce nccl bytes=6000-max ranks=5000-50000' 'rule reduce staged ranks=25000-max'
+expect 1 'reduce for coll/gpu: hole: no rule matches 59.. to 5999 bytes at 200.. ranks' check "$file"
+said '1 problem$'
 write_rules 'rule allreduce sharp bytes=1M-max' 'rule allreduce nccl bytes=1M-max'
 expect 0 'rules:3: note: .*only where their choices are unusable' check "$file"
 write_rules 'rule reduce nccl ranks-per-node=8 ranks=2-4'

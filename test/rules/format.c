@@ -136,6 +136,7 @@ void input_past_a_limit_is_refused(void)
     check_limit(HEADER, "rule reduce nccl bytes=1\n", 1024, "limit of 1024 rules");
     check_limit("", "reduce,0,1,ring,ll,-1,-1,-1\n", 1024, "limit of 1024 rules");
     check_limit(HEADER "rule reduce nccl", " 1,1", 64, "limit of 64 vertices");
+    check_limit(HEADER, "rule reduce nccl 1,1 2,1 2,2 1,2\n", 256, "1024 vertices in one file");
     check_limit("", "#", MIB, "limit of 1 MiB");
 
     rules_error_t error;
