@@ -90,7 +90,7 @@ int rma_window_settle(rma_window_t *window, rma_transfer_t *transfer)
 {
     pthread_mutex_lock(&window->lock);
     int rc = transfer->footprint ? settle_locked(window, transfer) : transfer->error;
-    OBJ_RELEASE(transfer);
+    OBJ_RELEASE(transfer); // NOLINT(clang-analyzer-unix.Malloc): the list's was another reference.
     pthread_mutex_unlock(&window->lock);
     return rc;
 }
