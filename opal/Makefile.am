@@ -12,6 +12,7 @@ opal_mca_accelerator_cuda_la_SOURCES = config/layouts.h \
     opal/mca/accelerator/cuda/driver.c opal/mca/accelerator/cuda/driver.h \
     opal/mca/accelerator/cuda/event.c opal/mca/accelerator/cuda/event.h \
     opal/mca/accelerator/cuda/host.c opal/mca/accelerator/cuda/host.h \
+    opal/mca/accelerator/cuda/host_map.h \
     opal/mca/accelerator/cuda/job.c opal/mca/accelerator/cuda/job.h \
     opal/mca/accelerator/cuda/launch.c opal/mca/accelerator/cuda/launch.h \
     opal/mca/accelerator/cuda/layout.c opal/mca/accelerator/cuda/layout.h \

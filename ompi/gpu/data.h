@@ -21,9 +21,19 @@ typedef struct {
     bool mixed;              /**< no one kernel reaches all of it: host and device, or two GPUs */
 } gpu_data_t;
 
-/** The quick test for hot paths, with no driver call. If it fails, use `gpu_data_locate`. */
+/** The quickest test, inline, for the commonest host buffers. */
+static inline bool gpu_is_common_host(const void *buffer, const ompi_datatype_t *type)
+{
+    return (type->super.flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) &&
+           cuda_host_map_holds(cuda->host_map, (uintptr_t) buffer + type->super.true_lb);
+}
+
+/** A quick test with no driver call. If it fails, use `gpu_data_locate`. */
 static inline bool gpu_is_plain_host(const void *buffer, const ompi_datatype_t *type)
 {
+    if (gpu_is_common_host(buffer, type)) {
+        return true;
+    }
     const char *first = (const char *) ((uintptr_t) buffer + type->super.true_lb);
     ptrdiff_t span = type->super.true_ub - type->super.true_lb;
     /* The GPU's addresses lie between the heap and the stack, so both ends must be near. */

@@ -8,7 +8,7 @@
 #include "opal/mca/accelerator/cuda/api.h"
 
 /** Set before any hook is installed or any module is made. */
-extern const cuda_api_t *cuda;
+extern __attribute__((visibility("hidden"))) const cuda_api_t *cuda;
 
 /** Finds the accelerator. Returns NULL on success, else why we must stand aside. */
 const char *gpu_attach(void);

@@ -65,7 +65,7 @@ static gpu_peer_t fetch(ompi_proc_t *proc)
         free(bytes);
     }
     OPAL_MODEX_RECV_STRING_IMMEDIATE(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
-    if (PMIX_SUCCESS != rc && proc->super.proc_name.jobid == OPAL_PROC_MY_NAME.jobid) {
+    if (PMIX_SUCCESS != rc) {
         refresh(proc);
         OPAL_MODEX_RECV_STRING_IMMEDIATE(rc, RECORD_KEY, &proc->super.proc_name, &bytes, &size);
     }

@@ -27,10 +27,8 @@ static int locate(const p2p_envelope_t *envelope, const void *buffer, size_t cou
     return OMPI_SUCCESS == rc ? rc : p2p_fail(envelope, rc);
 }
 
-static __attribute__((noinline)) int dispatch(const p2p_envelope_t *envelope, const void *buffer,
-                                              size_t count, ompi_datatype_t *type,
-                                              ompi_request_t **request,
-                                              ompi_status_public_t *status)
+static int dispatch(const p2p_envelope_t *envelope, const void *buffer, size_t count,
+                    ompi_datatype_t *type, ompi_request_t **request, ompi_status_public_t *status)
 {
     gpu_data_t data;
     int rc = locate(envelope, buffer, count, type, &data);
@@ -59,23 +57,35 @@ static int init_persistent(const p2p_envelope_t *to, const void *buffer, size_t 
                                                 to->comm, request);
 }
 
+/* Each hook only picks a function, so that it compiles to a few tests and a jump. */
+static __attribute__((noinline)) int other_send(const void *buffer, size_t count,
+                                                ompi_datatype_t *type, int peer, int tag,
+                                                mca_pml_base_send_mode_t mode,
+                                                ompi_communicator_t *comm)
+{
+    return dispatch(SEND(peer, tag, mode, comm), buffer, count, type, NULL, MPI_STATUS_IGNORE);
+}
+
 static int hook_send(const void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
                      mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
-    if (OPAL_LIKELY(gpu_is_plain_host(buffer, type))) {
-        return p2p_pml.pml_send(buffer, count, type, peer, tag, mode, comm);
-    }
-    return dispatch(SEND(peer, tag, mode, comm), buffer, count, type, NULL, MPI_STATUS_IGNORE);
+    return (gpu_is_common_host(buffer, type) ? p2p_pml.pml_send : other_send)(
+        buffer, count, type, peer, tag, mode, comm);
+}
+
+static __attribute__((noinline)) int
+other_isend(const void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
+            mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **request)
+{
+    return dispatch(SEND(peer, tag, mode, comm), buffer, count, type, request, NULL);
 }
 
 static int hook_isend(const void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm,
                       ompi_request_t **request)
 {
-    if (OPAL_LIKELY(gpu_is_plain_host(buffer, type))) {
-        return p2p_pml.pml_isend(buffer, count, type, peer, tag, mode, comm, request);
-    }
-    return dispatch(SEND(peer, tag, mode, comm), buffer, count, type, request, NULL);
+    return (gpu_is_common_host(buffer, type) ? p2p_pml.pml_isend : other_isend)(
+        buffer, count, type, peer, tag, mode, comm, request);
 }
 
 static int hook_isend_init(const void *buffer, size_t count, ompi_datatype_t *type, int peer,
@@ -85,22 +95,32 @@ static int hook_isend_init(const void *buffer, size_t count, ompi_datatype_t *ty
     return init_persistent(SEND(peer, tag, mode, comm), buffer, count, type, request);
 }
 
+static __attribute__((noinline)) int other_recv(void *buffer, size_t count, ompi_datatype_t *type,
+                                                int peer, int tag, ompi_communicator_t *comm,
+                                                ompi_status_public_t *status)
+{
+    return dispatch(RECEIVE(peer, tag, comm, NULL), buffer, count, type, NULL, status);
+}
+
 static int hook_recv(void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
                      ompi_communicator_t *comm, ompi_status_public_t *status)
 {
-    if (OPAL_LIKELY(gpu_is_plain_host(buffer, type))) {
-        return p2p_pml.pml_recv(buffer, count, type, peer, tag, comm, status);
-    }
-    return dispatch(RECEIVE(peer, tag, comm, NULL), buffer, count, type, NULL, status);
+    return (gpu_is_common_host(buffer, type) ? p2p_pml.pml_recv : other_recv)(
+        buffer, count, type, peer, tag, comm, status);
+}
+
+static __attribute__((noinline)) int other_irecv(void *buffer, size_t count, ompi_datatype_t *type,
+                                                 int peer, int tag, ompi_communicator_t *comm,
+                                                 ompi_request_t **request)
+{
+    return dispatch(RECEIVE(peer, tag, comm, NULL), buffer, count, type, request, NULL);
 }
 
 static int hook_irecv(void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,
                       ompi_communicator_t *comm, ompi_request_t **request)
 {
-    if (OPAL_LIKELY(gpu_is_plain_host(buffer, type))) {
-        return p2p_pml.pml_irecv(buffer, count, type, peer, tag, comm, request);
-    }
-    return dispatch(RECEIVE(peer, tag, comm, NULL), buffer, count, type, request, NULL);
+    return (gpu_is_common_host(buffer, type) ? p2p_pml.pml_irecv : other_irecv)(
+        buffer, count, type, peer, tag, comm, request);
 }
 
 static int hook_irecv_init(void *buffer, size_t count, ompi_datatype_t *type, int peer, int tag,

@@ -42,6 +42,7 @@ __attribute__((visibility("default"))) const cuda_api_t mca_accelerator_cuda_api
     .product_version = OMPI_CUDA_VERSION,
     .built_for = OMPI_CUDA_OMPI_VERSION,
     .settings = &cuda_settings,
+    .host_map = &cuda_host_map,
     .attach = attach,
     .is_plain_host = cuda_host_is_plain,
     .locate = cuda_pointer_locate,

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "opal/mca/accelerator/cuda/host_map.h"
 #include "opal/mca/accelerator/cuda/kernels/parameters.h"
 
 #define CUDA_API_SYMBOL "mca_accelerator_cuda_api"
@@ -139,6 +140,7 @@ typedef struct {
     const char *product_version;
     const char *built_for;
     const cuda_settings_t *settings;
+    const cuda_host_map_t *host_map; /**< part of what `is_plain_host` knows */
 
     /** Says that coll/gpu is present. False if this accelerator is not the selected one. */
     bool (*attach)(void);

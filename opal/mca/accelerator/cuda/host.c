@@ -33,14 +33,9 @@ enum {
 };
 
 static _Atomic uintptr_t arena_verdicts[KEPT_VERDICTS]; /* a span's start, plus 1 for an arena */
-static uintptr_t heap_start = UINTPTR_MAX;
-static range_t static_data;
+cuda_host_map_t cuda_host_map;
 static _Thread_local range_t stack;
-
-static bool holds(range_t range, uintptr_t address)
-{
-    return range.low <= address && address < range.high;
-}
+static _Thread_local bool is_main_thread;
 
 static uintptr_t find_heap_start(void)
 {
@@ -69,8 +64,8 @@ static int find_static_data(struct dl_phdr_info *object, size_t size, void *unus
     (void) size, (void) unused;
     for (int i = 0; i < object->dlpi_phnum; i++) {
         if (PT_LOAD == object->dlpi_phdr[i].p_type) {
-            static_data.low = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
-            static_data.high = static_data.low + object->dlpi_phdr[i].p_memsz;
+            cuda_host_map.data_start = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+            cuda_host_map.data_size = object->dlpi_phdr[i].p_memsz;
         }
     }
     return 1;
@@ -78,8 +73,11 @@ static int find_static_data(struct dl_phdr_info *object, size_t size, void *unus
 
 void cuda_host_init(void)
 {
-    heap_start = find_heap_start();
-    dl_iterate_phdr(find_static_data, NULL);
+    cuda_host_map = (cuda_host_map_t){.heap_start = UINTPTR_MAX};
+    if (cuda_settings.host_shortcut) {
+        cuda_host_map.heap_start = find_heap_start();
+        dl_iterate_phdr(find_static_data, NULL);
+    }
 }
 
 static __attribute__((noinline)) range_t find_stack(void)
@@ -101,9 +99,17 @@ static bool is_on_stack(uintptr_t address)
 {
     if (0 == stack.high) {
         stack = find_stack();
+        is_main_thread = getpid() == gettid();
     }
     uintptr_t frame = (uintptr_t) __builtin_frame_address(0);
-    return stack.low <= frame && holds((range_t){frame, stack.high}, address);
+    if (address < frame || address >= stack.high || frame < stack.low) {
+        return false;
+    }
+    if (is_main_thread) {
+        cuda_host_map.stack_top = stack.high - 1;
+        cuda_host_map.stack_depth = stack.high - frame;
+    }
+    return true;
 }
 
 static uintptr_t arena_start(uintptr_t address)
@@ -149,7 +155,6 @@ bool cuda_host_is_plain(const void *pointer)
     if (address < FIRST_PAGE) {
         return true;
     }
-    return cuda_settings.host_shortcut &&
-           (holds((range_t){heap_start, (uintptr_t) sbrk(0)}, address) ||
-            holds(static_data, address) || is_on_stack(address) || is_in_arena(address));
+    return cuda_host_map_holds(&cuda_host_map, address) ||
+           (cuda_settings.host_shortcut && (is_on_stack(address) || is_in_arena(address)));
 }

@@ -21,10 +21,20 @@ static _Thread_local struct {
     cuda_hint_t hint;
 } hinted;
 
+/* While no thread has one, plain host memory needs no look at the thread's hint. */
+static atomic_int surprising_hints;
 static bool guarded;
+
+static bool is_surprising(cuda_hint_t hint)
+{
+    return CUDA_HINT_DEVICE == hint || CUDA_HINT_LANDING == hint;
+}
 
 void cuda_pointer_hint(const void *address, cuda_hint_t hint)
 {
+    if (is_surprising(hint) != is_surprising(hinted.hint)) {
+        surprising_hints += is_surprising(hint) ? 1 : -1;
+    }
     hinted.address = address;
     hinted.hint = hint;
 }
@@ -109,10 +119,8 @@ int cuda_pointer_locate(const void *address, cuda_memory_t *memory)
     return rc;
 }
 
-int cuda_pointer_check(const void *address, int *device, uint64_t *flags)
+static __attribute__((noinline)) int classify(const void *address, int *device, uint64_t *flags)
 {
-    *device = MCA_ACCELERATOR_NO_DEVICE_ID;
-    *flags = 0;
     if (CUDA_HINT_ALL_HOST == hinted.hint) {
         return 0;
     }
@@ -140,6 +148,15 @@ int cuda_pointer_check(const void *address, int *device, uint64_t *flags)
     *device = attributes.device < 0 ? MCA_ACCELERATOR_NO_DEVICE_ID : attributes.device;
     *flags = attributes.managed ? MCA_ACCELERATOR_FLAGS_UNIFIED_MEMORY : 0;
     return 1;
+}
+
+int cuda_pointer_check(const void *address, int *device, uint64_t *flags)
+{
+    *device = MCA_ACCELERATOR_NO_DEVICE_ID;
+    *flags = 0;
+    bool is_plain =
+        0 == surprising_hints && cuda_host_map_holds(&cuda_host_map, (uintptr_t) address);
+    return is_plain ? 0 : classify(address, device, flags);
 }
 
 int cuda_pointer_range(int device, const void *address, void **base, size_t *size)
