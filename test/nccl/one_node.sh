@@ -8,6 +8,10 @@
 launch 3 "$program" 'serves_*' 'small_*' 'threads_*' 'rules_*'
 OMPI_MCA_coll_gpu_rules='' launch 2 "$program" never_serves
 
+# This rule also matches the reductions that MPI_Comm_idup starts while NCCL is at work.
+{ cat "$OMPI_MCA_coll_gpu_rules" && echo 'rule allreduce direct bytes=4'; } >"$scratch/direct.rules"
+OMPI_MCA_coll_gpu_rules=$scratch/direct.rules launch 3 "$program" 'serves_while_*'
+
 echo 'ompi-cuda-rules 1 rule allreduce nccl bytes=lots' >"$scratch/bad.rules"
 launch_failing "^ompi-cuda: .*bad.rules:1: bad number 'lots'" 1 "$program" never_serves \
     : -n 1 env "OMPI_MCA_coll_gpu_rules=$scratch/bad.rules" "$program" never_serves

@@ -17,7 +17,7 @@
 
 struct coll_gpu_backend {
     rules_table_t *table; /* NULL if the ranks' rules differ */
-    bool agreeing;        /* the collectives that arrive now are a team's own */
+    bool agreeing;        /* the blocking collectives that arrive now are a team's own */
     nccl_team_t plain;
     nccl_team_t sharp;
 };
@@ -87,9 +87,7 @@ static const rules_choice_t *const *matches(coll_gpu_backend_t **backend, ompi_c
     if (NULL == *backend) {
         *backend = create(comm);
     }
-    return NULL == (*backend)->table || (*backend)->agreeing
-               ? none
-               : rules_decide((*backend)->table, collective, bytes);
+    return NULL == (*backend)->table ? none : rules_decide((*backend)->table, collective, bytes);
 }
 
 static bool needs_nccl(const rules_choice_t *choice)
@@ -108,7 +106,7 @@ bool coll_gpu_backend_run(coll_gpu_backend_t **backend, ompi_communicator_t *com
                           const coll_gpu_backend_call_t *call, int *rc)
 {
     /* On an inter-communicator, some ranks' counts and types mean nothing. */
-    if (OMPI_COMM_IS_INTER(comm)) {
+    if (OMPI_COMM_IS_INTER(comm) || (NULL != *backend && (*backend)->agreeing)) {
         return false;
     }
     const size_t bytes = bytes_of(call, comm);
