@@ -230,6 +230,7 @@ test_no_shared_memory_transport() {
 test_users_own_choice_is_a_note() {
     finds '' -n 2 -- --mca coll_gpu_direct 0
     reports "$paths" "[('staged', 'right', 'switched-off')]"
+    reports 'allreduce["path"], allreduce["data"]' "('staged', 'right')"
     reports '[note["id"] for note in notes]' "['switched-off']"
 }
 

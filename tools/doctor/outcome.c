@@ -76,5 +76,11 @@ transfer_t reduction_outcome(const exam_t *exam)
         strings_add_split(&words, reduced, " ");
         same_node = same_node && share_node(exam, 0, rank);
     }
-    return interpret(&words, same_node);
+    /* The GPUs may fold parts that reached them through the host. */
+    const bool staged = strings_contain(&words, "bytes_staged");
+    transfer_t reduction = interpret(&words, same_node);
+    if (staged && 0 == strcmp(reduction.path, "direct")) {
+        reduction.path = "staged";
+    }
+    return reduction;
 }
