@@ -63,11 +63,10 @@ static mca_allocator_base_module_t *create(bool threads,
 
 void p2p_attach_buffer_install(void)
 {
-    const char **name;
+    const char **name = NULL;
     int variable = mca_base_var_find("ompi", "pml", "base", "bsend_allocator");
-    component = OPAL_SUCCESS == mca_base_var_get_value(variable, &name, NULL, NULL)
-                    ? mca_allocator_component_lookup(*name)
-                    : NULL;
+    mca_base_var_get_value(variable, &name, NULL, NULL);
+    component = NULL == name ? NULL : mca_allocator_component_lookup(*name);
     if (NULL != component) {
         create_allocator = component->allocator_init;
         component->allocator_init = create;

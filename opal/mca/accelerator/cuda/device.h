@@ -8,7 +8,7 @@
 
 int cuda_device_count(int *count);
 int cuda_device_pci(int device, opal_accelerator_pci_attr_t *address);
-int cuda_device_can_access_peer(int *access, int device, int peer);
+int cuda_device_can_access_peer(int *access, int ordinal, int peer_ordinal);
 /** In gigabytes per second. */
 int cuda_device_bandwidth(int device, float *bandwidth);
 

@@ -20,11 +20,6 @@ static bool is_backed(const state_t *state)
     return NULL != state->handle && cuda_context_is_alive(state->context, state->serial);
 }
 
-static void construct(cuda_event_t *event)
-{
-    event->event = calloc(1, sizeof(state_t));
-}
-
 static void destruct(cuda_event_t *event)
 {
     state_t *state = event->event;
@@ -34,19 +29,18 @@ static void destruct(cuda_event_t *event)
     free(state);
 }
 
-static OBJ_CLASS_INSTANCE(cuda_event_t, opal_accelerator_event_t, construct, destruct);
+static OBJ_CLASS_INSTANCE(cuda_event_t, opal_accelerator_event_t, NULL, destruct);
 
 int cuda_event_create(int device, opal_accelerator_event_t **result, bool for_ipc)
 {
-    cuda_event_t *event = OBJ_NEW(cuda_event_t);
+    state_t *state = malloc(sizeof(*state));
+    cuda_event_t *event = NULL == state ? NULL : OBJ_NEW(cuda_event_t);
     if (NULL == event) {
+        free(state);
         return OPAL_ERR_OUT_OF_RESOURCE;
     }
-    if (NULL == event->event) {
-        OBJ_RELEASE(event);
-        return OPAL_ERR_OUT_OF_RESOURCE;
-    }
-    *(state_t *) event->event = (state_t){.device = device, .for_ipc = for_ipc};
+    *state = (state_t){.device = device, .for_ipc = for_ipc};
+    event->event = state;
     *result = event;
     return OPAL_SUCCESS;
 }
@@ -138,7 +132,7 @@ int cuda_event_import(const CUipcEventHandle *handle, opal_accelerator_event_t *
         return rc;
     }
     OBJ_CONSTRUCT(event, cuda_event_t);
-    state_t *state = event->event;
+    state_t *state = event->event = malloc(sizeof(*state));
     rc = OPAL_ERR_OUT_OF_RESOURCE;
     if (NULL != state) {
         *state = (state_t){NULL, job.context->state.device, true, job.context, job.serial};

@@ -6,7 +6,7 @@
 
 #include "opal/mca/accelerator/accelerator.h"
 
-int cuda_event_create(int device, opal_accelerator_event_t **event, bool for_ipc);
+int cuda_event_create(int device, opal_accelerator_event_t **result, bool for_ipc);
 int cuda_event_record(int device, opal_accelerator_event_t *event,
                       opal_accelerator_stream_t *stream);
 int cuda_event_query(int device, opal_accelerator_event_t *event);

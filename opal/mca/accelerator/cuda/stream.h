@@ -9,7 +9,7 @@
 /** With NULL, the framework's name for CUDA's default stream. */
 #define CUDA_STREAM_DEFAULT ((opal_accelerator_stream_t *) 2)
 
-int cuda_stream_create(int device, opal_accelerator_stream_t **stream);
+int cuda_stream_create(int device, opal_accelerator_stream_t **result);
 int cuda_stream_sync(opal_accelerator_stream_t *stream);
 
 /**
