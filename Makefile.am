@@ -8,7 +8,7 @@
 ##   PLUGIN_CPPFLAGS   those, and Open MPI's internal headers, PMIx, hwloc and cuda.h
 ## and add any of:
 ##   CUDA_CPPFLAGS  PMIX_CPPFLAGS  HWLOC_CPPFLAGS  NCCL_CPPFLAGS (under `if HAVE_NCCL`)
-##   PATH_CPPFLAGS     the strings OMPI_CUDA_BINDIR, _LIBDIR, _PLUGINDIR and _PKGDATADIR
+##   PATH_CPPFLAGS     the strings OMPI_CUDA_BINDIR, _LIBDIR and _PLUGINDIR
 ##
 ## Compiler flags: AM_CFLAGS and AM_CXXFLAGS (the defaults); PLUGIN_CFLAGS also hides symbols.
 ##
@@ -44,7 +44,7 @@ HWLOC_CPPFLAGS = $(HWLOC_INCLUDES)
 PLUGIN_CPPFLAGS = $(AM_CPPFLAGS) $(OMPI_INCLUDES) $(CUDA_CPPFLAGS) \
     -idirafter $(top_srcdir)/config/stand-ins
 PATH_CPPFLAGS = -DOMPI_CUDA_BINDIR='"$(bindir)"' -DOMPI_CUDA_LIBDIR='"$(libdir)"' \
-    -DOMPI_CUDA_PLUGINDIR='"$(plugindir)"' -DOMPI_CUDA_PKGDATADIR='"$(pkgdatadir)"'
+    -DOMPI_CUDA_PLUGINDIR='"$(plugindir)"'
 
 AM_CFLAGS = -std=gnu11 $(COMMON_FLAGS)
 AM_CXXFLAGS = -std=c++17 $(COMMON_FLAGS)
@@ -57,7 +57,6 @@ bin_PROGRAMS =
 lib_LTLIBRARIES =
 plugin_LTLIBRARIES =
 dist_man_MANS =
-dist_pkgdata_DATA =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 noinst_HEADERS =
