@@ -28,8 +28,9 @@ static cuda_context_t *any_context(void)
 
 static uint64_t context_serial(cuda_context_t *context)
 {
-    uint64_t serial = context->serial;
-    return cuda_context_is_alive(context, serial) ? serial : 0;
+    /* This notices a reset. A query that merely fails is none: work may still be running. */
+    cuda_context_is_alive(context, context->serial);
+    return context->serial;
 }
 
 static void context_gpu(const cuda_context_t *context, uint8_t uuid[16])
