@@ -36,7 +36,10 @@ static void open_variables(void)
 {
     int provided;
     if (!is_open) {
-        CHECK_EQUAL(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided), MPI_SUCCESS);
+        /* Open MPI 5.0 makes this MPI's level too, so a lower one would end its thread safety. */
+        int level;
+        CHECK_EQUAL(MPI_Query_thread(&level), MPI_SUCCESS);
+        CHECK_EQUAL(MPI_T_init_thread(level, &provided), MPI_SUCCESS);
         start_counters();
         is_open = true;
     }
