@@ -25,7 +25,7 @@ int coll_gpu_register(const mca_base_component_t *component)
          "The size in bytes from which a collective counts as large"},
     };
     coll_parameters =
-        (coll_parameters_t){.priority = 90, .direct_reduce = true, .direct_reduce_min = 256 << 10};
+        (coll_parameters_t){.priority = 95, .direct_reduce = true, .direct_reduce_min = 256 << 10};
     for (size_t i = 0; i < sizeof(table) / sizeof(table[0]); i++) {
         int index = mca_base_component_var_register(component, table[i].name, table[i].help,
                                                     table[i].type, NULL, 0, 0, OPAL_INFO_LVL_4,
