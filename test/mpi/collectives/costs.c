@@ -167,6 +167,8 @@ static void a_small_host_allreduce_never_calls_the_driver(void)
     test_skip("the sanitizer's malloc does not use the heap");
 #endif
     double on_stack = 1, *on_heap = test_malloc(sizeof(double));
+    /* The block may be from another thread's arena, which takes one query to recognise. */
+    CHECK_MPI(MPI_Allreduce(&on_stack, on_heap, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
     for (form_t form = 0; form < FORMS; form++) {
         call_t call = {.collective = ALLREDUCE,
                        .form = form,
