@@ -37,8 +37,14 @@ int p2p_post_host(const p2p_envelope_t *envelope, const gpu_data_t *data, ompi_r
     return p2p_post(envelope, data->buffer, data->count, data->type, hint, request, status);
 }
 
-int p2p_post_device(const p2p_envelope_t *envelope, const gpu_data_t *data, p2p_route_t route,
-                    ompi_request_t **request, ompi_status_public_t *status)
+int p2p_post_scratch(p2p_message_t *message)
+{
+    return p2p_post(&message->envelope, message->scratch->address, message->data.bytes, MPI_BYTE,
+                    CUDA_HINT_DEVICE, &message->inner, NULL);
+}
+
+static int post_device(const p2p_envelope_t *envelope, const gpu_data_t *data, p2p_route_t route,
+                       ompi_request_t **request, ompi_status_public_t *status)
 {
     int rc = P2P_ROUTE_PML == route ? cuda->await_default_stream(data->context) : OMPI_SUCCESS;
     if (OMPI_SUCCESS != rc) {
@@ -59,7 +65,7 @@ int p2p_submit(const p2p_envelope_t *envelope, const gpu_data_t *data, bool pers
 {
     p2p_route_t route = persistent ? P2P_ROUTE_STAGED : p2p_route(envelope, data);
     if (goes_as_it_is(data, route)) {
-        return p2p_post_device(envelope, data, route, request, status);
+        return post_device(envelope, data, route, request, status);
     }
 
     p2p_message_t *message =
@@ -93,7 +99,7 @@ int p2p_message_start(p2p_message_t *message)
     }
     message->route = p2p_route(&message->envelope, data);
     return goes_as_it_is(data, message->route)
-               ? p2p_post_device(&message->envelope, data, message->route, &message->inner, NULL)
+               ? post_device(&message->envelope, data, message->route, &message->inner, NULL)
                : OMPI_SUCCESS;
 }
 

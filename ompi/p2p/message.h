@@ -51,9 +51,8 @@ int p2p_post(const p2p_envelope_t *envelope, void *buffer, size_t count, ompi_da
 int p2p_post_host(const p2p_envelope_t *envelope, const gpu_data_t *data, ompi_request_t **request,
                   ompi_status_public_t *status);
 
-/** As `p2p_post`, for contiguous device data on a route other than staging. */
-int p2p_post_device(const p2p_envelope_t *envelope, const gpu_data_t *data, p2p_route_t route,
-                    ompi_request_t **request, ompi_status_public_t *status);
+/** Posts the message's scratch in place of its data, as `inner`. */
+int p2p_post_scratch(p2p_message_t *message);
 
 /** As `p2p_post`, for any device data. */
 int p2p_submit(const p2p_envelope_t *envelope, const gpu_data_t *data, bool persistent,

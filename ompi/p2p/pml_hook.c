@@ -46,10 +46,13 @@ static int init_persistent(const p2p_envelope_t *to, const void *buffer, size_t 
 {
     gpu_data_t data;
     int rc = locate(to, buffer, count, type, &data);
+    if (OMPI_SUCCESS != rc) {
+        return rc;
+    }
     /* ob1 would restart a large buffered send from stale bytes in the attached buffer. */
     bool is_buffered = to->is_send && MCA_PML_BASE_SEND_BUFFERED == to->mode;
-    if (OMPI_SUCCESS != rc || NULL != data.context || is_buffered) {
-        return OMPI_SUCCESS != rc ? rc : p2p_submit(to, &data, true, request, NULL);
+    if (NULL != data.context || is_buffered) {
+        return p2p_submit(to, &data, true, request, NULL);
     }
     return to->is_send ? p2p_pml.pml_isend_init(buffer, count, type, to->peer, to->tag, to->mode,
                                                 to->comm, request)

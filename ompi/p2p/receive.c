@@ -6,12 +6,6 @@
 #include "ompi/p2p/link.h"
 #include "ompi/p2p/route.h"
 
-static int post_into_scratch(p2p_message_t *message)
-{
-    return p2p_post(&message->envelope, message->scratch->address, message->data.bytes, MPI_BYTE,
-                    CUDA_HINT_DEVICE, &message->inner, NULL);
-}
-
 static int post_into_mirror(p2p_message_t *message)
 {
     /* ob1 misses the truncation of a small message to oneself. A spare byte shows it. */
@@ -49,7 +43,7 @@ static int start(gpu_request_t *request)
             message->scratch =
                 cuda->take(message->data.context, CUDA_POOL_SCRATCH, message->data.bytes);
         }
-        rc = NULL != message->scratch ? post_into_scratch(message) : post_into_mirror(message);
+        rc = NULL != message->scratch ? p2p_post_scratch(message) : post_into_mirror(message);
     }
     return OMPI_SUCCESS == rc ? rc : end(message, rc);
 }

@@ -67,8 +67,7 @@ static int start(gpu_request_t *request)
     int rc = p2p_message_start(message);
     if (OMPI_SUCCESS == rc && NULL == message->inner) {
         if (P2P_ROUTE_STAGED != message->route && pack_into_scratch(message)) {
-            rc = p2p_post(&message->envelope, message->scratch->address, message->data.bytes,
-                          MPI_BYTE, CUDA_HINT_DEVICE, &message->inner, NULL);
+            rc = p2p_post_scratch(message);
         } else {
             rc = stage(message);
         }
