@@ -284,21 +284,11 @@ RING_CASE(wildcard_receive_reports_source_and_tag)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static bool cancel(MPI_Request *request)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(request);
-    MPI_Wait(request, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    return cancelled;
-}
-
 RING_CASE(cancelled_receive_writes_nothing_and_matches_nothing)
 {
     MPI_Request receive;
     ring_start_receive(ring, &receive);
-    CHECK(cancel(&receive));
+    CHECK(test_cancel(&receive));
     ring_check(ring, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     ring_pass(ring);
@@ -311,7 +301,7 @@ RING_CASE(cancel_after_the_match_still_delivers)
     ring_start_send(ring, &send);
     MPI_Probe(ring->previous, RING_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     ring_start_receive(ring, &receive);
-    CHECK(!cancel(&receive));
+    CHECK(!test_cancel(&receive));
     MPI_Wait(&send, MPI_STATUS_IGNORE);
     ring_check(ring, ring->in.size);
 }

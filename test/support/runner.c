@@ -272,3 +272,13 @@ int test_main_bare(int argc, char **argv, const test_case_t *cases)
     run_cases(argv, cases, true);
     return EXIT_SUCCESS;
 }
+
+bool test_cancel(MPI_Request *request)
+{
+    MPI_Status status;
+    int cancelled;
+    MPI_Cancel(request);
+    MPI_Wait(request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    return cancelled;
+}

@@ -2,6 +2,7 @@
 #ifndef TEST_RUNNER_H
 #define TEST_RUNNER_H
 
+#include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -84,5 +85,8 @@ void test_check_mpi_at(const char *file, int line, const char *what, int code, i
 #define CHECK_MPI_ERROR(call, error_class)                                                         \
     test_check_mpi_at(__FILE__, __LINE__, #call, call, error_class)
 #define CHECK_MPI(call) test_check_mpi_at(__FILE__, __LINE__, #call, call, MPI_SUCCESS)
+
+/** Cancels the request and waits for it. Returns whether it was cancelled. */
+bool test_cancel(MPI_Request *request);
 
 #endif

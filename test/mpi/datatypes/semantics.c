@@ -147,21 +147,11 @@ SIZED_CASE(matched_receives_take_their_own_message)
     twin_free(&second);
 }
 
-static bool cancel(MPI_Request *request)
-{
-    MPI_Status status;
-    int cancelled;
-    MPI_Cancel(request);
-    MPI_Wait(request, &status);
-    MPI_Test_cancelled(&status, &cancelled);
-    return cancelled;
-}
-
 SIZED_CASE(cancelled_receive_writes_nothing_and_takes_no_message)
 {
     MPI_Request request;
     MPI_Irecv(RECEIVE(in, 0), &request);
-    CHECK(cancel(&request));
+    CHECK(test_cancel(&request));
     CHECK_TWIN(&in);
     MPI_Barrier(WORLD);
     MPI_Sendrecv(TYPED(out, TESTED), next_rank(), 0, RECEIVE(in, 0), MPI_STATUS_IGNORE);
@@ -174,7 +164,7 @@ SIZED_CASE(cancel_after_the_match_delivers_the_message)
     MPI_Irecv(RECEIVE(in, 0), &request);
     MPI_Ssend(SEND(out, 0));
     MPI_Barrier(WORLD);
-    CHECK(!cancel(&request));
+    CHECK(!test_cancel(&request));
     CHECK_MESSAGE(&in, 0);
 }
 
@@ -185,7 +175,7 @@ SIZED_CASE(cancelled_persistent_receive_starts_again)
     int cancelled;
     MPI_Recv_init(RECEIVE(in, 0), &request);
     MPI_Start(&request);
-    CHECK(cancel(&request));
+    CHECK(test_cancel(&request));
     CHECK_TWIN(&in);
     MPI_Barrier(WORLD);
     MPI_Start(&request);
