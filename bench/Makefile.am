@@ -7,9 +7,9 @@ check_PROGRAMS += $(bench_programs)
 bench_measure_measure_SOURCES = bench/measure/main.c bench/measure/plugins.h \
     bench/measure/trial.c bench/measure/trial.h bench/measure/collectives.c \
     bench/measure/copies.c bench/measure/datatypes.c bench/measure/halo.c \
-    bench/measure/halo.h bench/measure/halo_layout.h bench/measure/messages.c \
-    bench/measure/nccl.c bench/measure/overlap.c bench/measure/timing.c bench/measure/timing.h \
-    bench/measure/windows.c
+    bench/measure/halo.h bench/measure/halo_layout.h bench/measure/heap.c bench/measure/heap.h \
+    bench/measure/messages.c bench/measure/nccl.c bench/measure/overlap.c bench/measure/timing.c \
+    bench/measure/timing.h bench/measure/windows.c
 bench_measure_measure_CPPFLAGS = $(PLUGIN_CPPFLAGS) $(NCCL_CPPFLAGS)
 bench_measure_measure_LDADD = $(TEST_LIBS) -lm
 bench_measure_measure_DEPENDENCIES = $(TEST_DEPENDENCIES)

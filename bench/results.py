@@ -45,6 +45,7 @@ class Results:
 
     figures: dict[tuple[str, Point], dict[str, float]] = field(default_factory=dict)
     failures: dict[tuple[str, Point], str] = field(default_factory=dict)
+    round_times: dict[tuple[str, Point], list[float]] = field(default_factory=dict)
 
     def add(self, setup: str, point: Point, figures: dict[str, float]) -> None:
         """Over several rounds, keeps the best time and the worst count."""
@@ -52,6 +53,8 @@ class Results:
         for name, value in figures.items():
             choose = min if name in TIMES else max
             kept[name] = choose(value, kept.get(name, value))
+            if name in TIMES:
+                self.round_times.setdefault((setup, point), []).append(value)
 
     def get(self, setup: str, point: Point, name: str) -> float | None:
         return self.figures.get((setup, point), {}).get(name)

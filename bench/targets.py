@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from statistics import median
 from typing import NamedTuple
 
 from groups import (
@@ -71,7 +72,15 @@ def worst(choose: Callable[[list[float]], float], figures: list[Figure]) -> Figu
 
 
 def time_over(point: Point, baseline: str) -> Figure:
-    return ratio(figure("seconds", point), figure("seconds", point, baseline))
+    """The median over the rounds. Best times differ by more than a host target allows."""
+
+    def read(results: Results) -> float:
+        for setup in ("ours", baseline):
+            figure("seconds", point, setup)(results)  # It says why there is no time.
+        ours, theirs = (results.round_times[setup, point] for setup in ("ours", baseline))
+        return median(one / other for one, other in zip(ours, theirs, strict=False))
+
+    return read
 
 
 def speed_over(point: Point, baseline: str) -> Figure:

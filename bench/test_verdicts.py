@@ -45,6 +45,13 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(verdict(OVERLAP, overlap(10, 10, 11, 12)), ("missed", "1.20x"))
         self.assertEqual(verdict(OVERLAP, overlap(5, 10, 10, 10))[0], "not measured")
 
+    def test_one_lucky_round_does_not_decide_a_host_target(self) -> None:
+        results = Results()
+        for ours, plain in ((2.2, 2), (4.4, 4), (1, 4)):
+            for setup, seconds in (("ours", ours), ("plain", plain)):
+                results.add(setup, Point("bcast", "heap", 8), {"seconds": seconds})
+        self.assertEqual(verdict("8 B host bcast over plain", results), ("missed", "1.10x"))
+
 
 if __name__ == "__main__":
     unittest.main()

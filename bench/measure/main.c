@@ -1,4 +1,5 @@
 /* measure SECONDS CASE:MEMORY:BYTES...: checks, counts and times each point; a line for each. */
+#include "bench/measure/heap.h"
 #include "bench/measure/plugins.h"
 #include "bench/measure/timing.h"
 
@@ -104,6 +105,7 @@ static void measure(char *point, double seconds)
     CHECK(bytes > 0);
     const unsigned long long temporaries = ours ? test_counter("temporary_allocations") : 0;
 
+    heap_shuffle();
     trial_start(&trial, find_case(name), memory, bytes, stack);
     trial_check(&trial);
     const bool is_slow = time_runs(&trial, trial.what->run, WARM_UP_RUNS) > 10 * BATCH_SECONDS;
@@ -152,6 +154,7 @@ static void describe_machine(void)
 
 int main(int argc, char **argv)
 {
+    heap_prepare();
     /* Open MPI's own CUDA support needs a context at MPI_Init. Host cases get one too. */
     const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
     if (local_rank && !getenv("BENCH_GPU_AFTER_INIT")) {
