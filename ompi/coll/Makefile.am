@@ -24,6 +24,7 @@ coll_gpu_sources += $(schedule_sources) \
     ompi/coll/delegate.c ompi/coll/delegate.h \
     ompi/coll/engine.c ompi/coll/engine.h \
     ompi/coll/entry.c ompi/coll/entry.h \
+    ompi/coll/han.c ompi/coll/han.h \
     ompi/coll/host_only.c ompi/coll/host_only.h \
     ompi/coll/lower.c ompi/coll/lower.h \
     ompi/coll/mirrored.c ompi/coll/mirrored.h \

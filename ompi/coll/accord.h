@@ -42,4 +42,7 @@ void coll_vote_call(coll_vote_t *vote, const coll_call_t *call, int tag, bool wa
 /** GPU_BUSY until it has ended, which every vote must. */
 int coll_vote_test(coll_vote_t *vote, const coll_call_t *call);
 
+/** Both, just after `coll_may_vote`. Once all ranks have joined the boards, it sends no message. */
+int coll_vote_and_wait(const coll_call_t *call, bool wants_schedule, coll_accord_t *accord);
+
 #endif

@@ -85,14 +85,18 @@ coll_place_t coll_side_place(const coll_side_t *side, int blocks)
 {
     const gpu_data_t lowest = coll_locate(lowest_block(side, blocks));
     if (!lowest.memory.vmm) {
-        return (coll_place_t){.context = lowest.context};
+        cuda_range_t on_host = gpu_data_host_range(&lowest);
+        const bool adjoin = !side->counts && lowest.type->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS;
+        on_host.size *= adjoin ? blocks : 0;
+        return (coll_place_t){.context = lowest.context, .on_host = on_host};
     }
     if (NULL != lowest.memory.context) {
         return (coll_place_t){lowest.context,
-                              blocks > 1 && a_block_starts_in_host_mapping(side, blocks)};
+                              .starts_on_host =
+                                  blocks > 1 && a_block_starts_in_host_mapping(side, blocks)};
     }
     cuda_context_t *context = coll_side_find_device(side, blocks);
-    return (coll_place_t){context, NULL != context};
+    return (coll_place_t){context, .starts_on_host = NULL != context};
 }
 
 cuda_context_t *coll_side_find_device(const coll_side_t *side, int blocks)

@@ -20,7 +20,8 @@ typedef struct {
     /** The communicator keeps every enabled module until it is freed, so this needs no references.
      */
     mca_coll_base_comm_coll_t lower;
-    size_t small_below; /**< see `coll_choice_small_below` */
+    mca_coll_base_comm_coll_t *han; /**< see han.h */
+    size_t small_below;             /**< see `coll_choice_small_below` */
     coll_board_t board;
     uint64_t rests_until; /**< the roll call before which small reductions do not try to meet */
     const cuda_context_t *primary;         /**< the last context that they found to be primary */
@@ -30,7 +31,8 @@ typedef struct {
     unsigned votes_called;
     atomic_uint votes_ended;
     atomic_bool votes_are_over;
-    bool is_within_call; /**< that has voted, so the collectives that it is made of need not */
+    bool votes_at_meetings; /**< the last vote found that all ranks can meet */
+    bool is_within_call;    /**< that has voted, so the collectives that it is made of need not */
     gpu_seating_t *seating;
     coll_choice_t *choice; /**< like the seating, made when first needed */
 } coll_module_t;
@@ -84,6 +86,7 @@ size_t coll_side_bytes(const coll_side_t *side, int blocks);
 typedef struct {
     cuda_context_t *context; /**< NULL if all of it is host memory */
     bool starts_on_host;     /**< a block does, and may run on into that context's memory */
+    cuda_range_t on_host;    /**< all blocks, if they are one run of plain host memory */
 } coll_place_t;
 
 /**

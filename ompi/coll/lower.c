@@ -11,6 +11,14 @@ int coll_call_lower(const coll_call_t *call)
     return lower[call->kind][call->form](call);
 }
 
+int coll_call_lower_on_host(const coll_call_t *call, cuda_range_t send, cuda_range_t receive)
+{
+    cuda->presume_host(send, receive);
+    const int rc = coll_call_lower(call);
+    cuda->presume_host((cuda_range_t){0}, (cuda_range_t){0});
+    return rc;
+}
+
 #define PLACE_FORM(name, FORM, KIND, ...)                                                          \
     [KIND][FORM] = offsetof(mca_coll_base_comm_coll_t, coll_##name##_module),
 #define PLACE(...) IN_EACH_FORM(PLACE_FORM, __VA_ARGS__)

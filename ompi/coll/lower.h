@@ -7,6 +7,9 @@
 /** Hands the call to the module that would have served it without us. */
 int coll_call_lower(const coll_call_t *call);
 
+/** Likewise for buffers that were found on the host, about which the call then asks no more. */
+int coll_call_lower_on_host(const coll_call_t *call, cuda_range_t send, cuda_range_t receive);
+
 const mca_coll_base_module_t *coll_lower_module(const coll_call_t *call);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "ompi/coll/choice.h"
 #include "ompi/coll/entry.h"
+#include "ompi/coll/han.h"
 #include "ompi/coll/parameters.h"
 #include "ompi/coll/strangers.h"
 #include "ompi/coll/tag.h"
@@ -16,6 +17,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
     module->lower = *comm->c_coll;
     coll_strangers_find(module, comm);
     coll_tags_enable(module, comm);
+    coll_han_wrap(module, comm);
     coll_board_enable(&module->board, comm);
     coll_entries_install(base, comm);
     return OMPI_SUCCESS;
@@ -24,6 +26,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 static int disable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     coll_board_disable(&((coll_module_t *) base)->board);
+    coll_han_unwrap((coll_module_t *) base);
     return coll_entries_restore(base, comm);
 }
 
@@ -31,13 +34,14 @@ static void construct(coll_module_t *module)
 {
     module->super.coll_module_enable = enable;
     module->super.coll_module_disable = disable;
+    module->han = NULL;
     module->small_below = coll_choice_small_below();
     coll_board_init(&module->board);
     module->rests_until = 0;
     module->primary = NULL;
     module->put_off = 0;
     module->votes_ended = module->votes_called = 0;
-    module->votes_are_over = module->is_within_call = false;
+    module->votes_are_over = module->votes_at_meetings = module->is_within_call = false;
     module->seating = NULL;
     module->choice = NULL;
 }
@@ -45,6 +49,7 @@ static void construct(coll_module_t *module)
 static void destruct(coll_module_t *module)
 {
     coll_board_disable(&module->board); /* 5.0 disables only the modules that are on top. */
+    coll_han_unwrap(module);
     free(module->seating);
     coll_choice_free(module->choice);
 }

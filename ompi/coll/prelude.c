@@ -43,14 +43,8 @@ static bool wants_schedule(const coll_prelude_t *prelude)
 static int vote_and_serve(const coll_call_t *call, const coll_prelude_t *prelude, const void *state,
                           coll_accord_t *accord)
 {
-    coll_vote_t vote;
-    int rc;
     gpu_trace_wait(call->traced.now, FOR_VOTE);
-    coll_vote_call(&vote, call, GPU_BLOCKING_TAG, wants_schedule(prelude));
-    while (GPU_BUSY == (rc = coll_vote_test(&vote, call))) {
-        opal_progress();
-    }
-    *accord = vote.accord;
+    int rc = coll_vote_and_wait(call, wants_schedule(prelude), accord);
     call->module->is_within_call = true;
     rc = OMPI_SUCCESS == rc ? prelude->serve(call, state, *accord) : rc;
     call->module->is_within_call = false;

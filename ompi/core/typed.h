@@ -39,6 +39,13 @@ gpu_data_t gpu_data_slice(const gpu_data_t *data, size_t first, size_t count);
 /** `bytes` of the packed bytes from `offset` on. A part cannot be sliced, or mirrored as typed. */
 gpu_data_t gpu_data_part(const gpu_data_t *data, size_t offset, size_t bytes);
 
+/** Of located data: its bytes, if they are contiguous host memory that is not VMM. Else nothing. */
+static inline cuda_range_t gpu_data_host_range(const gpu_data_t *data)
+{
+    const bool is_plain = NULL != data->contiguous && !cuda_memory_is_bounded(&data->memory);
+    return (cuda_range_t){(uintptr_t) data->contiguous, is_plain ? data->bytes : 0};
+}
+
 /** The offsets from `buffer` of the first byte, and of the one after the last. */
 void gpu_data_bounds(const gpu_data_t *data, ptrdiff_t *low, ptrdiff_t *high);
 

@@ -37,6 +37,8 @@ typedef ompi_disp_array_t coll_addresses_t;
             COLL_INSTALL(comm, (lower)->coll_##name##_module, name, (lower)->coll_##name);         \
         }                                                                                          \
     } while (0)
+#define COLL_HOLD_IN_TABLE(module) ((void) (module))
+#define COLL_DROP_FROM_TABLE(module) ((void) (module))
 
 #else
 
@@ -57,6 +59,9 @@ typedef const MPI_Aint *coll_addresses_t;
 #define COLL_INSTALL(comm, module, name, function)                                                 \
     ((void) (comm), (module)->coll_##name = (function))
 #define COLL_RESTORE(comm, module, name, lower) ((void) (comm), (void) (module))
+/* Each entry of a communicator's table holds a reference. */
+#define COLL_HOLD_IN_TABLE(module) OBJ_RETAIN(module)
+#define COLL_DROP_FROM_TABLE(module) OBJ_RELEASE(module)
 
 #endif
 

@@ -45,6 +45,17 @@ static void large_collectives_give_right_data(void)
     test_buffer_free(&buffer);
 }
 
+static void repeated_broadcasts_give_right_data(void)
+{
+    for (int root = 0; root < test_ranks; root++) {
+        const test_buffer_t buffer =
+            test_buffer_filled(usable(TEST_DEVICE), KIB, (uint64_t) test_rank);
+        MPI_Bcast(buffer.data, KIB, MPI_BYTE, root, MPI_COMM_WORLD);
+        CHECK_PATTERN(&buffer, (uint64_t) root);
+        test_buffer_free(&buffer);
+    }
+}
+
 static void work_with_the_other_job(MPI_Comm other, bool is_child)
 {
     const int rank = test_rank, ranks = test_ranks;
@@ -95,6 +106,7 @@ int main(int argc, char **argv)
     static const test_case_t cases[] = {
         TEST_CASE(every_pair_of_ranks_exchanges_right_data),
         TEST_CASE(large_collectives_give_right_data),
+        TEST_CASE(repeated_broadcasts_give_right_data),
         TEST_CASE(spawned_ranks_exchange_right_data_with_their_parents),
         TEST_CASE(rank_1_is_killed_mid_transfer),
         {0},

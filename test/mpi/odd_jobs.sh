@@ -80,6 +80,11 @@ if (($(gpu_count) >= 2)); then
         "${work[@]}" --driver-may-fail
 fi
 
+# coll/han gives up on uneven nodes, and must do so in all ranks after the same call.
+on_nodes 3 1
+work+=('repeated_*')
+with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
+
 for placement in '4 0' '3 1' '2 2'; do
     # shellcheck disable=SC2086 # Two numbers.
     on_nodes $placement

@@ -20,6 +20,7 @@ typedef struct {
     coll_shape_t shape;
     bool on_device;
     bool staged;
+    cuda_range_t send_on_host, receive_on_host;
 } plan_t;
 
 static coll_shape_t shape_of(const coll_call_t *call)
@@ -107,7 +108,7 @@ static int serve(const coll_call_t *call, const void *state, coll_accord_t accor
         return coll_move_staged(call, plan->shape);
     }
     if (!plan->on_device && COLL_ALLTOALLW != call->kind) {
-        return coll_call_lower(call);
+        return coll_call_lower_on_host(call, plan->send_on_host, plan->receive_on_host);
     }
     if (COLL_BCAST == call->kind || OMPI_COMM_IS_INTER(call->comm)) {
         return coll_delegate_as_it_is(call);
@@ -136,7 +137,8 @@ int coll_move(const coll_call_t *call)
         /* coll/libnbc gives wrong data or hangs if blocks in place are uneven. */
         .insists = call->kind >= COLL_ALLTOALLV && COLL_BLOCKING != call->form,
         .copies = staged || (!inter && COLL_BCAST != call->kind)};
-    const plan_t plan = {shape, NULL != from.context || NULL != to.context, staged};
+    const plan_t plan = {shape, NULL != from.context || NULL != to.context, staged, from.on_host,
+                         to.on_host};
     int rc;
     return coll_offer_to_nccl(call, plan.on_device, &rc)
                ? rc

@@ -146,7 +146,9 @@ static int serve(const coll_call_t *call, const void *state, coll_accord_t accor
     }
     /* An idle rank of the root's group has no data, but libnbc may still trip over its type. */
     if (!is_on_device(operands) && MPI_PROC_NULL != call->root) {
-        return coll_call_lower(call);
+        const gpu_data_t *output = operands->in_place ? &operands->input : &operands->output;
+        return coll_call_lower_on_host(call, gpu_data_host_range(&operands->input),
+                                       gpu_data_host_range(output));
     }
     return coll_reduce_mirrored(call, operands, why_mirrored(call, plan->bytes, plan->path));
 }

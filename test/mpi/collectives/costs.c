@@ -184,6 +184,26 @@ static void a_small_host_allreduce_never_calls_the_driver(void)
     free(on_heap);
 }
 
+/* Blocks of this size get mappings of their own, about which only the driver knows. */
+static void a_host_collective_asks_once_about_each_buffer(void)
+{
+    test_need_emulator();
+    const size_t mapped = 64 * MIB;
+    const int count = (int) (64 * KIB);
+    char *send = calloc(1, mapped), *receive = calloc(1, mapped);
+    CHECK(NULL != send && NULL != receive);
+    const unsigned long long before = test_driver_calls();
+    CHECK_MPI(MPI_Allgather(send, count, MPI_BYTE, receive, count, MPI_BYTE, MPI_COMM_WORLD));
+    CHECK_EQUAL(test_driver_calls() - before, 2);
+
+    /* Once it is over, the addresses may become a GPU's. */
+    MPI_Sendrecv(send, 1, MPI_BYTE, 0, 0, receive, 1, MPI_BYTE, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+    CHECK(test_driver_calls() - before >= 4);
+    free(send);
+    free(receive);
+}
+
 static unsigned long long gpu_resources(void)
 {
     static const char *const kinds[] = {"device_bytes", "pinned_bytes", "streams",
@@ -294,6 +314,7 @@ int main(int argc, char **argv)
 {
     static const test_case_t cases[] = {
         TEST_CASE(a_small_host_allreduce_never_calls_the_driver),
+        TEST_CASE(a_host_collective_asks_once_about_each_buffer),
         TEST_CASE(collectives_on_host_buffers_hold_no_gpu_resource),
         TEST_CASE(a_16_mib_allreduce_stays_on_the_gpu),
         TEST_CASE(large_reductions_run_on_the_gpu),

@@ -116,6 +116,60 @@ static void asserting_is_for_each_rank_alone(void)
     test_buffer_free(&data);
 }
 
+/* Returns how many messages a blocking allreduce sends beyond Open MPI's own. */
+static size_t ballots_in_a_host_allreduce(const team_t *team, MPI_Comm comm)
+{
+    const choices_t choices = {ALLREDUCE, BLOCKING, .bytes = large_bytes(),
+                               .send_memory = TEST_HOST, .receive_memory = TEST_HOST};
+    trial_t *trial = trial_create(team, choices);
+    const size_t ballots = sent_on(comm, trial).messages - sent_on(team->stock, trial).messages;
+    trial_free(trial);
+    return ballots;
+}
+
+/* Rank `on_device` alone has a device buffer. Returns whether it reduced on its GPU. */
+static bool reduce_mixed(MPI_Comm comm, int on_device, form_t form)
+{
+    test_buffer_t data =
+        test_buffer(on_device == test_rank ? TEST_DEVICE : TEST_HOST, large_bytes());
+    call_t call = {ALLREDUCE, form, .comm = comm, .op = MPI_SUM,
+                   .receive = {.count = numbers_in(&data), .type = MPI_DOUBLE}};
+    const unsigned long long before = test_counter("bytes_reduced_direct");
+    numbers_load(&data, on_device);
+    CHECK_MPI(call_run(&call, MPI_IN_PLACE, data.data));
+    numbers_check_sum(&data, on_device);
+    test_buffer_free(&data);
+    return test_sum(test_counter("bytes_reduced_direct") - before) > 0;
+}
+
+static void later_votes_send_nothing_if_all_ranks_can_meet(void)
+{
+    enum {
+        CALLS = 30
+    };
+    const bool all_can_meet = 0 == test_sum(!test_setting("OMPI_MCA_coll_gpu_meetings", 1));
+    team_t team = team_for(ALLREDUCE);
+    MPI_Comm comm;
+    MPI_Comm_dup(team.comm, &comm);
+    watch_for_hang();
+    CHECK_EQUAL(ballots_in_a_host_allreduce(&team, comm), doublings(test_ranks));
+    for (int i = 0; i < CALLS; i++) {
+        CHECK(reduce_mixed(comm, i % test_ranks, i % FORMS));
+    }
+    CHECK_EQUAL(ballots_in_a_host_allreduce(&team, comm), all_can_meet ? 0 : doublings(test_ranks));
+
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_assert_memory_alloc_kinds", 0 == test_rank ? "system" : "cuda:device");
+    MPI_Comm_set_info(comm, info);
+    MPI_Info_free(&info);
+    for (form_t form = 0; form < FORMS; form++) {
+        CHECK(!reduce_mixed(comm, 1, form));
+    }
+    MPI_Comm_free(&comm);
+    team_free(&team);
+}
+
 /* For a job that sees no GPU, so it starts MPI by itself. */
 static void without_a_gpu_nothing_is_added(void)
 {
@@ -228,6 +282,7 @@ int main(int argc, char **argv)
         TEST_CASE(host_collectives_add_one_vote_and_only_if_large),
         TEST_CASE(asserting_host_memory_ends_the_votes),
         TEST_CASE(asserting_is_for_each_rank_alone),
+        TEST_CASE(later_votes_send_nothing_if_all_ranks_can_meet),
         TEST_CASE(an_alltoall_leaves_large_blocks_whole),
         TEST_CASE(a_broadcast_crosses_the_network_once_in_few_copies),
         TEST_CASE(an_allgather_crosses_the_network_once),

@@ -14,9 +14,18 @@ launch_explaining 4 "${small[@]}" --mca coll_gpu_rules "$scratch/rules" $program
 
 on_nodes 3
 # coll/basic makes some collectives of others, which must not vote again.
-launch 3 "${small[@]}" --mca coll ^tuned,han $program 'host_*'
-launch 3 "${small[@]}" $program 'host_*'
+launch 3 "${small[@]}" --mca coll_gpu_meetings 0 --mca coll ^tuned,han $program 'host_*'
+launch 3 "${small[@]}" --mca coll_gpu_meetings 0 $program 'host_*'
+launch 3 "${small[@]}" $program 'later_*' 'asserting_*'
+launch 2 $program 'later_*' : -n 1 env OMPI_MCA_coll_gpu_meetings=0 $program 'later_*'
 CUDA_VISIBLE_DEVICES='' launch_explaining 3 $program without_a_gpu_nothing_is_added
+
+# coll/han gives up on these.
+for placement in '2 1' '1 1 1'; do
+    # shellcheck disable=SC2086 # A number for each node.
+    on_nodes $placement
+    launch 3 "${small[@]}" $program 'host_*'
+done
 
 on_nodes 4 4 4 4
 launch 16 "${small[@]}" $program 'a_rank_*'

@@ -51,6 +51,10 @@ static inline bool cuda_memory_can_export(const cuda_memory_t *memory, const voi
     return memory->exportable && (uintptr_t) address - memory->base + size <= memory->size;
 }
 
+typedef struct {
+    uintptr_t start, size;
+} cuda_range_t;
+
 typedef enum {
     CUDA_HINT_NONE,
     CUDA_HINT_HOST,
@@ -235,6 +239,8 @@ typedef struct {
     int (*locate_mapping)(const void *address, cuda_memory_t *memory);
     /** Answers this thread's `check_addr` for `address` until the next hint. */
     void (*hint)(const void *address, cuda_hint_t hint);
+    /** Until its next call, this thread takes these for plain host memory without a driver call. */
+    void (*presume_host)(cuda_range_t one, cuda_range_t other);
 
     /** The thread's context, or else any that the program has. NULL if there is none. */
     cuda_context_t *(*any_context)(void);

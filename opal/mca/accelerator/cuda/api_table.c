@@ -63,6 +63,7 @@ __attribute__((visibility("default"))) const cuda_api_t mca_accelerator_cuda_api
     .locate = cuda_pointer_locate,
     .locate_mapping = cuda_pointer_locate_mapping,
     .hint = cuda_pointer_hint,
+    .presume_host = cuda_pointer_presume_host,
     .any_context = any_context,
     .context_serial = context_serial,
     .context_is_current = cuda_context_is_current,

@@ -26,6 +26,7 @@ static _Thread_local struct {
     const void *address;
     cuda_hint_t hint;
 } hinted;
+static _Thread_local cuda_range_t presumed[2];
 
 /* While no thread has one, plain host memory needs no look at the thread's hint. */
 static atomic_int surprising_hints;
@@ -43,6 +44,18 @@ void cuda_pointer_hint(const void *address, cuda_hint_t hint)
     }
     hinted.address = address;
     hinted.hint = hint;
+}
+
+void cuda_pointer_presume_host(cuda_range_t one, cuda_range_t other)
+{
+    presumed[0] = one;
+    presumed[1] = other;
+}
+
+static bool is_presumed_host(uintptr_t address)
+{
+    return address - presumed[0].start < presumed[0].size ||
+           address - presumed[1].start < presumed[1].size;
 }
 
 void cuda_pointer_set_guarded(bool is_guarded)
@@ -80,7 +93,8 @@ static int query(const void *address, attributes_t *found)
                       &found->sync_memops, &found->pool};
 
     *found = (attributes_t){0};
-    if (cuda_host_is_plain(address) || !cuda_driver_load()) {
+    if (is_presumed_host((uintptr_t) address) || cuda_host_is_plain(address) ||
+        !cuda_driver_load()) {
         return OPAL_SUCCESS;
     }
     CUresult result = CUDA_TRY(cuPointerGetAttributes, sizeof(names) / sizeof(*names), names,

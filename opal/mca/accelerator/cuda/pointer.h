@@ -7,6 +7,7 @@
 int cuda_pointer_locate(const void *address, cuda_memory_t *memory);
 int cuda_pointer_locate_mapping(const void *address, cuda_memory_t *memory);
 void cuda_pointer_hint(const void *address, cuda_hint_t hint);
+void cuda_pointer_presume_host(cuda_range_t one, cuda_range_t other);
 
 /** Whether coll/gpu is there to keep the CPU away from device memory. */
 void cuda_pointer_set_guarded(bool guarded);
