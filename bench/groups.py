@@ -156,7 +156,8 @@ def overlap(_: Driver) -> list[Series]:
 def tcp(driver: Driver) -> list[Series]:
     points = [Point("latency", "device", 16 * MIB, variant="tcp")]
     points += [Point("face", "device", FACE_128, variant="tcp")]
-    timed, rounds = driver is not Driver.EMULATOR, device_rounds(driver)
+    timed = driver is not Driver.EMULATOR
+    rounds = HOST_ROUNDS if driver is Driver.MODEL else device_rounds(driver)  # TCP's time is real.
     sizes = [MIB, 16 * MIB, 64 * MIB] if timed else [MIB, 16 * MIB]
     for memory in ("device", "heap"):
         points += sweep(["bandwidth"], memory, sizes, variant="tcp")

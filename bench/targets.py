@@ -71,16 +71,20 @@ def worst(choose: Callable[[list[float]], float], figures: list[Figure]) -> Figu
     return lambda results: choose([read(results) for read in figures])
 
 
-def time_over(point: Point, baseline: str) -> Figure:
-    """The median over the rounds. Best times differ by more than a host target allows."""
+def median_ratio(above: tuple[str, Point], below: tuple[str, Point]) -> Figure:
+    """Of two times in each round. The best of real times differ by more than a target allows."""
 
     def read(results: Results) -> float:
-        for setup in ("ours", baseline):
+        for setup, point in (above, below):
             figure("seconds", point, setup)(results)  # It says why there is no time.
-        ours, theirs = (results.round_times[setup, point] for setup in ("ours", baseline))
-        return median(one / other for one, other in zip(ours, theirs, strict=False))
+        rounds = zip(results.round_times[above], results.round_times[below], strict=False)
+        return median(one / other for one, other in rounds)
 
     return read
+
+
+def time_over(point: Point, baseline: str) -> Figure:
+    return median_ratio(("ours", point), (baseline, point))
 
 
 def speed_over(point: Point, baseline: str) -> Figure:
@@ -290,7 +294,7 @@ def message_speed_targets() -> list[Target]:
         found.append(gpu_speed(f"16 MiB {memory} bandwidth over a raw peer copy", read, limit))
     staged = Point("bandwidth", "device", 64 * MIB, variant="tcp")
     ceilings = [staged._replace(memory="heap"), *PINNED_COPIES]
-    read = worst(max, [time_over_point(ceiling, staged) for ceiling in ceilings])
+    read = worst(max, [median_ratio(("ours", ceiling), ("ours", staged)) for ceiling in ceilings])
     text = "64 MiB tcp bandwidth over the slower of host buffers and a pinned copy"
     return [*found, gpu_speed(text, read, 0.9)]
 

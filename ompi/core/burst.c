@@ -10,7 +10,6 @@
  * room.
  */
 enum {
-    LONGEST_MOVE = 1 << 20,
     LONGEST_BYTEWISE = 4 << 10,
     TESTS_UNTIL_SUSPECT = 256,
     SECONDS_OF_REST = 10
@@ -38,7 +37,7 @@ bool gpu_burst_may_use_kernel(const gpu_data_t *data)
         rest_until = 0;
     }
     /* Other kinds of memory may be open to copies but not to this context's kernels. */
-    return bursts_come && 0 == rest_until && data->bytes <= LONGEST_MOVE &&
+    return bursts_come && 0 == rest_until && data->bytes <= GPU_BURST_LONGEST &&
            cuda_memory_can_export(&data->memory, data->contiguous, data->bytes) &&
            cuda->kernels_at_hand(data->context);
 }
@@ -46,7 +45,7 @@ bool gpu_burst_may_use_kernel(const gpu_data_t *data)
 bool gpu_burst_suits(const gpu_data_t *data)
 {
     cuda_strided_t unused;
-    return NULL == data->contiguous && data->bytes <= LONGEST_MOVE &&
+    return NULL == data->contiguous && data->bytes <= GPU_BURST_LONGEST &&
            gpu_plan_strided(data, NULL, data->bytes, false, &unused);
 }
 
@@ -64,7 +63,7 @@ static void launch_alone(gpu_move_t *move)
 
 void gpu_move_start(gpu_move_t *move)
 {
-    if (move->bytes > LONGEST_MOVE || NULL == move->data->context) {
+    if (move->bytes > GPU_BURST_LONGEST || NULL == move->data->context) {
         launch_alone(move);
         return;
     }

@@ -25,7 +25,9 @@ typedef struct gpu_move {
 
 enum {
     /** From so many contiguous moves on they share a kernel. A halo's six keep their copies. */
-    GPU_BURST_LEAST = 8
+    GPU_BURST_LEAST = 8,
+    /** A longer move starts at once, alone. */
+    GPU_BURST_LONGEST = 1 << 20
 };
 
 /** Whether a kernel might move this data, so that it should be able to reach the packed side. */

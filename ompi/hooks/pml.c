@@ -5,6 +5,7 @@
 #include "ompi/p2p/receive.h"
 
 #include "ompi/coll/host_only.h"
+#include "ompi/core/burst.h"
 #include "ompi/core/order.h"
 #include "ompi/core/report.h"
 #include "ompi/hooks/attach_buffer.h"
@@ -21,6 +22,7 @@
 #include "ompi/p2p/send.h"
 #include "ompi/p2p/space.h"
 #include "ompi/p2p/world.h"
+#include "opal/runtime/opal_progress.h"
 
 #define SEND(peer, tag, mode, comm) (&(p2p_envelope_t){peer, tag, comm, true, mode, NULL})
 #define RECEIVE(peer, tag, comm, matched)                                                          \
@@ -76,8 +78,15 @@ static int receive(const p2p_envelope_t *from, void *buffer, size_t count, ompi_
     if (OMPI_SUCCESS != rc) {
         return rc;
     }
-    return NULL == data.context ? p2p_host_receive(from, &data, request, status)
-                                : p2p_receive(from, &data, request, status);
+    if (NULL == data.context) {
+        return p2p_host_receive(from, &data, request, status);
+    }
+    /* The first of many long messages is then copied while the program posts the others. */
+    if (data.bytes > GPU_BURST_LONGEST && gpu_requests_running > 0 &&
+        !p2p_tag_is_internal(from->tag)) {
+        opal_progress();
+    }
+    return p2p_receive(from, &data, request, status);
 }
 
 static __attribute__((noinline)) int other_recv(void *buffer, size_t count, ompi_datatype_t *type,

@@ -164,6 +164,41 @@ static void few_or_long_contiguous_messages_keep_to_the_copy_engines(void)
     }
 }
 
+static void long_message_is_copied_while_later_receives_are_posted(void)
+{
+    enum {
+        NEVER_SENT = 1
+    };
+    static MPI_Request later[MOST_ROUNDS];
+    test_need_emulator();
+    open_alike(2, 2 * MIB, false);
+    for (int round = 0; round < 3; round++) {
+        pass_one(); /* Then it is mapped. */
+    }
+    if (0 == test_rank) {
+        parcel_write(parcels, ++key);
+        MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        pass_one();
+    } else {
+        const unsigned long long before = test_driver_calls_to("cuMemcpy");
+        MPI_Irecv(PARCEL(parcels), 0, 0, MPI_COMM_WORLD, requests);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+        int posted = 0;
+        for (; test_driver_calls_to("cuMemcpy") == before; posted++) {
+            CHECK(posted < MOST_ROUNDS);
+            usleep(posted * TURN_MICROSECONDS / 10);
+            MPI_Irecv(PARCEL(&parcels[1]), 0, NEVER_SENT, MPI_COMM_WORLD, &later[posted]);
+        }
+        for (int i = 0; i < posted; i++) {
+            MPI_Cancel(&later[i]);
+        }
+        CHECK_MPI(MPI_Waitall(posted, later, MPI_STATUSES_IGNORE));
+        CHECK_MPI(MPI_Wait(requests, MPI_STATUS_IGNORE));
+        parcel_check(parcels, ++key, parcels->size);
+    }
+    close_all();
+}
+
 static void faces_of_a_halo_share_launches(void)
 {
     test_need_emulator();
@@ -288,6 +323,7 @@ int main(int argc, char **argv)
         TEST_CASE(first_burst_and_first_sum_do_not_wait_for_another_stream),
         TEST_CASE(bursts_of_contiguous_messages_share_launches),
         TEST_CASE(few_or_long_contiguous_messages_keep_to_the_copy_engines),
+        TEST_CASE(long_message_is_copied_while_later_receives_are_posted),
         TEST_CASE(faces_of_a_halo_share_launches),
         TEST_CASE(random_bursts_arrive_whole),
         TEST_CASE(failed_shared_launch_still_gives_right_data),
