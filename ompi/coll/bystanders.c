@@ -4,7 +4,6 @@
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
-#define NOTHING(X)
 #define ADDRESSED(X, side) COUNTS(X, side) X(coll_addresses_t, side##_addresses, ) TYPES(X, side)
 #define NEIGHBOR_ALLTOALLW(X) FROM(X) ADDRESSED(X, send) TO(X) ADDRESSED(X, receive)
 

@@ -20,8 +20,8 @@ typedef struct {
     /** The communicator keeps every enabled module until it is freed, so this needs no references.
      */
     mca_coll_base_comm_coll_t lower;
-    mca_coll_base_comm_coll_t *han; /**< see han.h */
-    size_t small_below;             /**< see `coll_choice_small_below` */
+    struct coll_han *han; /**< see han.h */
+    size_t small_below;   /**< see `coll_choice_small_below` */
     coll_board_t board;
     uint64_t rests_until; /**< the roll call before which small reductions do not try to meet */
     const cuda_context_t *primary;         /**< the last context that they found to be primary */

@@ -26,7 +26,7 @@ static int enable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 static int disable(mca_coll_base_module_t *base, ompi_communicator_t *comm)
 {
     coll_board_disable(&((coll_module_t *) base)->board);
-    coll_han_unwrap((coll_module_t *) base);
+    coll_han_unwrap((coll_module_t *) base, comm);
     return coll_entries_restore(base, comm);
 }
 
@@ -49,7 +49,7 @@ static void construct(coll_module_t *module)
 static void destruct(coll_module_t *module)
 {
     coll_board_disable(&module->board); /* 5.0 disables only the modules that are on top. */
-    coll_han_unwrap(module);
+    free(module->han);
     free(module->seating);
     coll_choice_free(module->choice);
 }

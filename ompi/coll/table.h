@@ -7,6 +7,7 @@
 /* Each list gives the arguments before the communicator as X(type, name, field of coll_call_t). */
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types, names and fields.
+#define NOTHING(X)
 #define FROM(X) X(const void *, from, send.buffer)
 #define TO(X) X(void *, to, receive.buffer)
 #define COUNT(X, side) X(coll_count_t, side##_count, side.count)

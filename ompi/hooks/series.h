@@ -23,6 +23,7 @@ typedef ompi_disp_array_t coll_displacements_t;
 typedef ompi_disp_array_t coll_addresses_t;
 
 #define COLL_KNOWS_MEMORY_KINDS true
+#define COLL_STOCK_SERVES_WITHOUT_GPU false
 #define COLL_COUNT_MAX PTRDIFF_MAX
 #define COLL_COUNTS(array) ompi_count_array_create_c(array)
 #define COLL_DISPLACEMENTS(array) ompi_disp_array_create_c(array)
@@ -49,6 +50,7 @@ typedef const int *coll_displacements_t;
 typedef const MPI_Aint *coll_addresses_t;
 
 #define COLL_KNOWS_MEMORY_KINDS false
+#define COLL_STOCK_SERVES_WITHOUT_GPU true
 #define COLL_COUNT_MAX INT_MAX
 #define COLL_COUNTS(array) (array)
 #define COLL_DISPLACEMENTS(array) (array)

@@ -45,6 +45,26 @@ static void large_collectives_give_right_data(void)
     test_buffer_free(&buffer);
 }
 
+/* Each on a fresh communicator, where coll/han has yet to look at the nodes. */
+static void small_collectives_follow_a_first_one(void)
+{
+    for (int first = 0; first < 3; first++) {
+        MPI_Comm comm, split;
+        int number = 0 == test_rank, sum = 0;
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        for (int call = 0; call < 3; call++) {
+            CHECK_MPI(0 == first   ? MPI_Barrier(comm)
+                      : 1 == first ? MPI_Bcast(&number, 1, MPI_INT, 0, comm)
+                                   : MPI_Reduce(&number, &sum, 1, MPI_INT, MPI_SUM, 0, comm));
+        }
+        CHECK_EQUAL(number, 1 == first || 0 == test_rank);
+        CHECK_EQUAL(sum, 2 == first && 0 == test_rank);
+        CHECK_MPI(MPI_Comm_split(comm, 0, 0, &split)); /* It begins with an allgather. */
+        MPI_Comm_free(&split);
+        MPI_Comm_free(&comm);
+    }
+}
+
 static void repeated_broadcasts_give_right_data(void)
 {
     for (int root = 0; root < test_ranks; root++) {
@@ -106,6 +126,7 @@ int main(int argc, char **argv)
     static const test_case_t cases[] = {
         TEST_CASE(every_pair_of_ranks_exchanges_right_data),
         TEST_CASE(large_collectives_give_right_data),
+        TEST_CASE(small_collectives_follow_a_first_one),
         TEST_CASE(repeated_broadcasts_give_right_data),
         TEST_CASE(spawned_ranks_exchange_right_data_with_their_parents),
         TEST_CASE(rank_1_is_killed_mid_transfer),

@@ -80,10 +80,13 @@ if (($(gpu_count) >= 2)); then
         "${work[@]}" --driver-may-fail
 fi
 
-# coll/han gives up on uneven nodes, and must do so in all ranks after the same call.
-on_nodes 3 1
-work+=('repeated_*')
-with_odd_rank OMPI_MCA_coll=^gpu TEST_HOST_ONLY=1
+# coll/han gives up on these nodes, and must do so in all ranks after the same call.
+work+=('repeated_*' 'small_*')
+for placement in '3 1' '1 1 1 1'; do
+    # shellcheck disable=SC2086 # A number for each node.
+    on_nodes $placement
+    with_odd_rank OMPI_MCA_accelerator=null TEST_HOST_ONLY=1
+done
 
 for placement in '4 0' '3 1' '2 2'; do
     # shellcheck disable=SC2086 # Two numbers.
