@@ -1,6 +1,5 @@
 #include "bench/measure/heap.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include "bench/measure/trial.h"

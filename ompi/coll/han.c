@@ -107,7 +107,7 @@ static const mca_coll_base_avail_coll_t *find_han(const ompi_communicator_t *com
 /* In a rank without our plug-ins, coll/cuda then hides han's reduce, as we would. */
 static bool is_below_coll_cuda(const mca_coll_base_avail_coll_t *han)
 {
-    const int *priority;
+    const int none = -1, *priority = &none;
     const int index = mca_base_var_find("ompi", "coll", "cuda", "priority");
     return COLL_STOCK_SERVES_WITHOUT_GPU && index >= 0 &&
            OPAL_SUCCESS == mca_base_var_get_value(index, (void *) &priority, NULL, NULL) &&
