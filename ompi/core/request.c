@@ -7,6 +7,7 @@
 #include "ompi/core/request_pool.h"
 
 atomic_int gpu_requests_running;
+atomic_bool gpu_request_has_failed;
 
 static pthread_key_t last_freed;
 
@@ -66,6 +67,7 @@ static void complete(gpu_request_t *request, int result)
     gpu_request_handle(request)->req_status.MPI_ERROR = result;
     if (OMPI_SUCCESS != result) {
         gpu_request_handle(request)->req_mpi_object = request->answerable;
+        gpu_request_has_failed = true;
     }
     /* The release that `gpu_request_done` acquires. Open MPI's own swap is none. */
     __atomic_fetch_add(&gpu_request_handle(request)->req_complete, 0, __ATOMIC_RELEASE);

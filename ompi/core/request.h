@@ -39,6 +39,8 @@ struct gpu_request {
 };
 
 extern __attribute__((visibility("hidden"))) atomic_int gpu_requests_running;
+/** Whether any has, ever. */
+extern __attribute__((visibility("hidden"))) atomic_bool gpu_request_has_failed;
 
 /**
  * Allocates `size` zeroed bytes, or returns NULL. The request keeps `comm`, which may be NULL, and

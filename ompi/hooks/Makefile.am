@@ -19,4 +19,5 @@ coll_gpu_sources += \
     ompi/hooks/series.h \
     ompi/hooks/smcuda.c ompi/hooks/smcuda.h \
     ompi/hooks/stock.c ompi/hooks/stock.h \
+    ompi/hooks/wait_all.c ompi/hooks/wait_all.h \
     ompi/hooks/world.c ompi/hooks/world.h

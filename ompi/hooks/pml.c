@@ -15,6 +15,7 @@
 #include "ompi/hooks/ob1.h"
 #include "ompi/hooks/partitioned.h"
 #include "ompi/hooks/smcuda.h"
+#include "ompi/hooks/wait_all.h"
 #include "ompi/hooks/world.h"
 #include "ompi/instance/instance.h"
 #include "ompi/p2p/host_receive.h"
@@ -243,6 +244,7 @@ void p2p_install(void)
     p2p_attach_buffer_install();
     p2p_world_hook_install();
     gpu_info_keys_install();
+    gpu_wait_all_install();
     mca_pml.pml_add_procs = hook_add_procs;
     mca_pml.pml_add_comm = hook_add_comm;
     mca_pml.pml_del_comm = hook_del_comm;
@@ -279,4 +281,5 @@ void p2p_uninstall(void)
     p2p_attach_buffer_uninstall();
     p2p_world_hook_uninstall();
     gpu_info_keys_uninstall();
+    gpu_wait_all_uninstall();
 }

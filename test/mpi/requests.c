@@ -137,6 +137,35 @@ static void messages_cross_an_intercommunicator(void)
     MPI_Comm_free(&own_half);
 }
 
+static void waitall_without_statuses_reports_an_earlier_failure(void)
+{
+    const test_buffer_t out = test_buffer_filled(TEST_DEVICE, 16, 1),
+                        in = test_buffer(TEST_DEVICE, 8);
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int persistent = 0; persistent < 2; persistent++) {
+        MPI_Request request;
+        (persistent ? MPI_Recv_init : MPI_Irecv)(in.data, (int) in.size, MPI_BYTE, 0, 0, comm,
+                                                 &request);
+        if (persistent) {
+            MPI_Start(&request);
+        }
+        MPI_Send(out.data, (int) out.size, MPI_BYTE, 0, 0, comm);
+        for (int done = 0; !done;) {
+            MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+        }
+        CHECK_MPI_ERROR(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
+        if (MPI_REQUEST_NULL != request) {
+            CHECK_MPI(MPI_Waitall(1, &request, MPI_STATUSES_IGNORE)); /* It is inactive now. */
+            MPI_Request_free(&request);
+        }
+    }
+    MPI_Comm_free(&comm);
+    test_buffer_free(&out);
+    test_buffer_free(&in);
+}
+
 int main(int argc, char **argv)
 {
     static const test_case_t cases[] = {
@@ -148,6 +177,7 @@ int main(int argc, char **argv)
         TEST_CASE(buffered_send_works_from_an_attached_device_buffer),
         TEST_CASE(ranks_may_be_numbered_in_reverse),
         TEST_CASE(messages_cross_an_intercommunicator),
+        TEST_CASE(waitall_without_statuses_reports_an_earlier_failure),
         {0},
     };
     return test_main(argc, argv, cases, MPI_THREAD_SINGLE);
