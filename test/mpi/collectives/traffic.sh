@@ -20,11 +20,12 @@ launch 3 "${small[@]}" $program 'later_*' 'asserting_*'
 launch 2 $program 'later_*' : -n 1 env OMPI_MCA_coll_gpu_meetings=0 $program 'later_*'
 CUDA_VISIBLE_DEVICES='' launch_explaining 3 $program without_a_gpu_nothing_is_added
 
-# coll/han gives up on these.
+# coll/han gives up on these. Above it, coll/cuda would keep it in a reduce, as we then do; but
+# the communicator that these cases compare with never has coll/cuda.
 for placement in '2 1' '1 1 1'; do
     # shellcheck disable=SC2086 # A number for each node.
     on_nodes $placement
-    launch 3 "${small[@]}" $program 'host_*'
+    launch 3 "${small[@]}" -x OMPI_MCA_coll_cuda_priority=0 $program 'host_*'
 done
 
 on_nodes 4 4 4 4
